@@ -1,0 +1,49 @@
+"""Fixtures for what tests need beyond Python. Each skips with its reason; in CI a skip fails."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def _program(name, remedy):
+    return shutil.which(name) or pytest.skip(f"{name} is not on PATH: {remedy}")
+
+
+@pytest.fixture(scope="session")
+def ngspice():
+    return _program("ngspice", "install your system's ngspice package")
+
+
+@pytest.fixture(scope="session")
+def micropython():
+    return _program("micropython", "install MicroPython's unix port (conda-forge has it)")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not os.environ.get("CABLEWATCH_DATA"):
+        pytest.skip("CABLEWATCH_DATA is not set: see docs/development.md for the measured records")
+    return Path(os.environ["CABLEWATCH_DATA"]).resolve()
+
+
+def _fail_if_skipped(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"In CI a skip is a failure: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))

@@ -1,0 +1,47 @@
+"""What the commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from cablewatch.core.errors import CablewatchError
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Command(click.Command):
+    """Turns our errors into one line on standard error and exit status 1."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CablewatchError as error:
+            raise click.ClickException(str(error)) from error
+
+
+def _names(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",")]
+
+
+def file_options(command: _Function) -> _Function:
+    """Add the options for files that do not describe themselves, named as `read` names them."""
+    options = [
+        click.option(
+            "--rate",
+            "rate_hz",
+            type=click.FloatRange(min=0, min_open=True),
+            metavar="HZ",
+            help="Samples a second, for a file with no time base.",
+        ),
+        click.option(
+            "--channels",
+            callback=_names,
+            metavar="NAMES",
+            help="Column names, for a file with no header: Ia,Ib,Ic,In,Va,Vb,Vc.",
+        ),
+        click.option("--encoding", metavar="NAME", help="Text encoding, if the guess is wrong."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

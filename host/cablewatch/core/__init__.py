@@ -1,0 +1,1 @@
+"""Types, the site file and errors."""

@@ -1,0 +1,1 @@
+"""Quantized models and their cards."""

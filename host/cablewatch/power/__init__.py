@@ -1,0 +1,1 @@
+"""Power-system quantities: frequency, phasors, direction and channel roles."""

@@ -1,0 +1,1 @@
+"""The network solver, plant and sensor models, and the simulated device."""

@@ -1,0 +1,1 @@
+"""What a person or a pipe sees: the live view, plain lines and JSON lines."""

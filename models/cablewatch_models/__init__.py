@@ -1,0 +1,1 @@
+"""The shipped models: one folder a diagnosis, holding model.tflite and card.json."""

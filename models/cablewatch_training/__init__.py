@@ -1,0 +1,1 @@
+"""Builds the models. The only package that uses TensorFlow."""

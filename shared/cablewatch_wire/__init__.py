@@ -1,0 +1,1 @@
+"""Frames and messages of the serial link, for MicroPython and CPython."""
