@@ -1,0 +1,111 @@
+"""From primary amperes and volts to converter counts: sensor response, noise and quantisation."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from cablewatch.core.signals import Floats
+
+# A filter cannot know its steady state from one sample, and looking ahead would make the result
+# depend on how the signal is cut. So its effect fades in, too slowly for a trigger to notice.
+FADE_IN_S = 1.0
+# Saturated inductance over burden resistance: how fast a saturated core's output collapses.
+_SATURATED_S = 3e-4
+
+
+@dataclass(frozen=True, slots=True)
+class Sensor:
+    """A current transformer or voltage divider with its amplifier, in primary units."""
+
+    full_scale: float
+    """The peak value at which the converter clips."""
+    noise_rms: float = 0.0
+    high_pass_hz: float = 0.0
+    """A current transformer's burden resistance over 2π times its magnetising inductance."""
+    low_pass_hz: float | None = None
+    gain_error: float = 0.0
+    """0.01 reads 1% high."""
+    offset: float = 0.0
+    knee_flux_a_s: float | None = None
+    """The integral of current at which the core saturates: I / ω for a sine of peak I."""
+
+
+class FrontEnd:
+    """Sensors and one converter. The counts do not depend on how the signal is cut into chunks."""
+
+    def __init__(
+        self, sensors: Sequence[Sensor], rate_hz: float, seed: int = 0, bits: int = 14
+    ) -> None:
+        if not 2 <= bits <= 16:
+            raise ValueError(f"a converter has 2 to 16 bits, not {bits}")
+        self._sensors = tuple(sensors)
+        self._step_s = 1.0 / rate_hz
+        self._limit = 1 << (bits - 1)
+        self._random = np.random.default_rng(seed)
+        self._core_states = np.zeros((len(sensors), 3))
+        self._amplifier_states = np.zeros((len(sensors), 2))
+        self._converted = 0
+        self.scales = tuple(sensor.full_scale / self._limit for sensor in sensors)
+        """Primary units a count, for each channel."""
+
+    def convert(self, values: Floats) -> NDArray[np.int16]:
+        """The counts for the next primary values, shaped (channels, samples)."""
+        signals = np.array(values, dtype=np.float64, order="C")
+        if signals.ndim != 2 or len(signals) != len(self._sensors):
+            raise ValueError(f"expected ({len(self._sensors)}, samples), not {signals.shape}")
+        if not np.isfinite(signals).all():
+            raise ValueError("a sensor's input must be finite")
+        count = signals.shape[1]
+        fade = np.minimum((self._converted + np.arange(count)) * self._step_s / FADE_IN_S, 1.0)
+        self._converted += count
+        noise = self._random.standard_normal((count, len(signals))).T
+        for index, (sensor, signal) in enumerate(zip(self._sensors, signals, strict=True)):
+            self._filter(index, signal, fade)
+            signal *= 1.0 + sensor.gain_error
+            signal += sensor.offset + sensor.noise_rms * noise[index]
+            signal /= self.scales[index]
+        return np.rint(signals).clip(-self._limit, self._limit - 1).astype(np.int16)
+
+    def _filter(self, index: int, signal: Floats, fade: Floats) -> None:
+        sensor = self._sensors[index]
+        radians_per_hz = 2.0 * math.pi * self._step_s
+        if sensor.high_pass_hz or sensor.knee_flux_a_s:
+            corner = sensor.high_pass_hz * radians_per_hz
+            knee = sensor.knee_flux_a_s or math.inf
+            _magnetise(signal, fade, corner, knee, self._step_s, self._core_states[index])
+        if sensor.low_pass_hz:
+            _lag(signal, fade, sensor.low_pass_hz * radians_per_hz, self._amplifier_states[index])
+
+
+@njit(cache=True, nogil=True)
+def _magnetise(
+    signal: Floats, fade: Floats, corner: float, knee: float, step_s: float, state: Floats
+) -> None:
+    """Take from `signal` the current of a two-slope magnetising branch."""
+    magnetising, flux, previous = state[0], state[1], state[2]
+    for n in range(len(signal)):
+        weight = 0.5 * corner * fade[n]  # trapezoidal rule
+        output = (signal[n] - magnetising - weight * previous) / (1.0 + weight)
+        excess = abs(flux + step_s * output) - knee
+        if excess > 0.0:  # backward Euler, because the saturated core is stiff
+            output -= math.copysign(excess, flux + step_s * output) / (_SATURATED_S + step_s)
+        magnetising += weight * (previous + output)
+        flux += step_s * output
+        signal[n] = previous = output
+    state[0], state[1], state[2] = magnetising, flux, previous
+
+
+@njit(cache=True, nogil=True)
+def _lag(signal: Floats, fade: Floats, corner: float, state: Floats) -> None:
+    """One pole, solved exactly for an input that is straight between samples."""
+    decay = math.exp(-corner)
+    lag, previous = state[0], state[1]
+    for n in range(len(signal)):
+        lag = decay * lag + (1.0 - decay) / corner * (signal[n] - previous)
+        previous = signal[n]
+        signal[n] -= fade[n] * lag
+    state[0], state[1] = lag, previous
