@@ -1,0 +1,88 @@
+"""What a diagnosis looks at, and what it answers."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from cablewatch.core.signals import Floats, Stream
+
+NONE = "none"
+UNDETERMINED = "undetermined"
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Window:
+    """The stretch of one bay's signals that a trigger hands to its diagnosis."""
+
+    diagnosis: str
+    bay: str
+    stream: Stream
+    names: tuple[str, ...]
+    values: Floats
+    """Primary amperes and volts, one row for each of `names`."""
+    first: int
+    """The stream index of the first sample."""
+    onset: int
+    """The position in `values` at which the event begins."""
+    unix_s: float | None = None
+    """The clock time of the onset, if known."""
+    provisional: bool = False
+
+    @property
+    def start_s(self) -> float:
+        return self.stream.time_s(self.first + self.onset)
+
+    @property
+    def end_s(self) -> float:
+        return self.stream.time_s(self.first + self.values.shape[1])
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finding:
+    diagnosis: str
+    label: str
+    summary: str
+    """The finding in plain words."""
+    confidence: float | None = None
+    alarm: bool = False
+    """Whether this counts against the monitored bay."""
+    source: str = ""
+    bay: str | None = None
+    start_s: float = 0.0
+    end_s: float | None = None
+    """The end of the observation that the finding rests on."""
+    unix_s: float | None = None
+    event_id: str | None = None
+    evidence: dict[str, Any] = field(default_factory=dict)
+    model: str | None = None
+    provisional: bool = False
+    window: Window | None = field(default=None, repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        time = None if self.unix_s is None else datetime.fromtimestamp(self.unix_s, UTC)
+        return {
+            "type": "provisional" if self.provisional else "finding",
+            "source": self.source,
+            "bay": self.bay,
+            "diagnosis": self.diagnosis,
+            "label": self.label,
+            "confidence": None if self.confidence is None else round(self.confidence, 3),
+            "alarm": self.alarm,
+            "start_s": round(self.start_s, 6),
+            "end_s": None if self.end_s is None else round(self.end_s, 6),
+            "time": time and time.isoformat(timespec="milliseconds"),
+            "event_id": self.event_id,
+            "summary": self.summary,
+            "evidence": self.evidence,
+            "model": self.model,
+        }
+
+
+def undetermined(diagnosis: str, reason: str) -> Finding:
+    return Finding(
+        diagnosis=diagnosis,
+        label=UNDETERMINED,
+        summary=f"Undetermined, because {reason}.",
+        evidence={"reason": reason},
+    )
