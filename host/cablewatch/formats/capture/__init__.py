@@ -1,0 +1,1 @@
+"""Our own captures: MCAP files that survive a kill, a cut or a flipped bit."""

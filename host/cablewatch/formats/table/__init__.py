@@ -1,0 +1,1 @@
+"""Tables of samples: oscilloscope exports, spreadsheets and plain columns of numbers."""

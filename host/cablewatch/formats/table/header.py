@@ -1,0 +1,139 @@
+"""What the text around a table's values says: names, units, the rate and the length."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cablewatch.core.errors import InputError
+from cablewatch.formats.table.grid import Grid, Row, cell_at, is_value
+from cablewatch.formats.table.numbers import is_number, number
+from cablewatch.formats.units import is_unit, seconds_in, split_unit
+
+_NO_UNIT = {"", "-", "value", "sequence"}
+_VALUE = r"[ \t:=]*(?:(?:ch\d|analog):)?([-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[ \t]*([^\s\d]*)"
+_KEY_UNIT = r"[ \t]*(?:[(\[]([^)\]\n]{0,12})[)\]])?"
+_RATE_KEYS = r"sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|fs"
+_PERIOD_KEYS = r"sampl(?:e|ing)[ _]?(?:interval|period)|[xt][ _]?inc(?:rement)?|delta_x|dt"
+_LENGTH_KEYS = r"record[ _]?length|number of data points"
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    titles: dict[int, tuple[str, str]]
+    """The name and unit of each column that has either."""
+    rate_hz: float | None
+    length: int | None
+
+
+def read_header(grid: Grid) -> Header:
+    above = [row for row in grid.above if any(row)]
+    # Older Tektronix scopes put their settings in columns to the left of the values.
+    beside = [row[: grid.columns[0]] for row in grid.sample[:32] if grid.columns[0] > 1]
+    notes = "\n".join("\t".join(row) for row in above + beside)
+    names, units = _title_rows(above, grid)
+    titles = {}
+    for column in range(max(len(names), len(units))):
+        name, unit = split_unit(cell_at(names, column))
+        stated = cell_at(units, column).strip("()[] ")
+        if stated.lower() not in _NO_UNIT and not is_number(stated):
+            unit = stated
+        if channel := re.fullmatch(r"(CH\d)([VA])", name):  # Rigol's DHO and MSO5000
+            name, unit = channel.groups()
+        if name or unit:
+            titles[column] = name, unit
+    rate_hz = stated_rate_hz(notes)
+    if "Increment" in names:  # Rigol's DS1000Z to DS4000
+        period_s = number(cell_at(units, names.index("Increment")), ".")
+        rate_hz = 1 / period_s if period_s > 0 else None
+    length = _setting(_LENGTH_KEYS, notes)
+    titles = _from_settings(titles, above + beside, grid.columns)
+    return Header(titles, rate_hz, round(length[0]) if length else None)
+
+
+def stated_rate_hz(notes: str, period_keys: str = _PERIOD_KEYS) -> float | None:
+    if rate := _setting(_RATE_KEYS, notes):
+        return rate[0] * _MULTIPLES.get(rate[1][:1], 1.0)
+    if period := _setting(period_keys, notes):
+        return float(f"{1 / period[0] / (seconds_in(period[1]) or 1.0):.12g}")
+    return None
+
+
+def _setting(keys: str, notes: str) -> tuple[float, str] | None:
+    """A positive setting with its unit, which may come before or after it."""
+    match = re.search(rf"\b(?:{keys}){_KEY_UNIT}{_VALUE}", notes, re.IGNORECASE)
+    if not match or not 1e-15 < (amount := float(match[2].replace(",", "."))) < 1e15:
+        return None
+    return amount, match[1] or match[3]
+
+
+def _title_rows(above: list[Row], grid: Grid) -> tuple[Row, Row]:
+    """The row of names and the row of units; either may be empty."""
+    rows = [_aligned(row, grid) for row in above[-8:]]
+    rows = [row for row in rows if any(any(map(str.isalnum, cell)) for cell in row)]
+    titled = [_titles_columns(row, grid.columns) for row in rows]
+    if not any(titled):
+        return (), ()
+    last = max(number for number, is_title in enumerate(titled) if is_title)
+    cells = [cell_at(rows[last], column).strip("()[] ") for column in grid.columns]
+    unit_count = sum(is_unit(cell) or cell.lower() in _NO_UNIT for cell in cells)
+    if last > 0 and titled[last - 1] and 2 * unit_count > len(cells):
+        return rows[last - 1], rows[last]
+    below = rows[last + 1 : last + 2]
+    if below and all(is_unit(cell.strip("()[] ")) for cell in below[0] if cell):
+        return rows[last], below[0]
+    if _halved(rows[last], grid):
+        raise InputError("commas both separate its columns and mark its decimals")
+    return rows[last], ()
+
+
+def _aligned(row: Row, grid: Grid) -> Row:
+    """A header over its values, even if it is a comment or is spaced in another way."""
+    row = [row[0].lstrip("#%/ ") if len(row[0]) > 1 else row[0], *row[1:]]
+    words = [cell for cell in row if cell]
+    if len(words) == 1 < len(grid.columns) and "," in words[0]:
+        words = [word.strip() for word in words[0].split(",")]
+    if len(words) == len(grid.columns) + 1 and row[0] == "#" and len(row) > len(grid.sample[0]):
+        words = words[1:]
+    elif len(words) != len(grid.columns) or len(row) == len(grid.sample[0]):
+        return row
+    placed = dict(zip(grid.columns, words, strict=True))
+    return [placed.get(column, "") for column in range(grid.columns[-1] + 1)]
+
+
+def _titles_columns(row: Row, columns: Sequence[int]) -> bool:
+    cells = [cell for column in columns if (cell := cell_at(row, column))]
+    is_setting = len(cells) == 2 and is_value(cells[1]) and not re.fullmatch("[1-8]", cells[1])
+    if len(columns) == 1:
+        return bool(cells) and not re.search("[:=]", cells[0]) and not any(map(is_value, row))
+    unnamed_time = len(cells) == 1 and len(columns) == 2 and not cell_at(row, columns[0])
+    return unnamed_time or (len(cells) >= max(2, len(columns) / 2) and not is_setting)
+
+
+def _halved(names: Row, grid: Grid) -> bool:
+    """Whether there are far more columns than names, all whole numbers: decimals cut in two."""
+    named = sum(map(bool, names))
+    whole = all(re.fullmatch(r"[-+]?\d*", cell) for row in grid.sample[:20] for cell in row)
+    return whole and named > 1 and math.ceil(1.5 * named) <= len(grid.columns) <= 2 * named
+
+
+def _from_settings(
+    titles: dict[int, tuple[str, str]], notes: list[Row], columns: Sequence[int]
+) -> dict[int, tuple[str, str]]:
+    """Complete the titles from rows such as `Source,CH1` and `Vertical Units,V`."""
+    titles = dict(titles)
+    for row in notes:
+        key, *values = [cell for cell in row if cell] or [""]
+        if not values or len(values) > len(columns):
+            continue
+        names = [titles.get(column, ("", ""))[0] for column in columns[-len(values) :]]
+        nameless = not all(names) or len(set(names)) < len(names) or names == ["Value"]
+        for column, value in zip(columns[-len(values) :], values, strict=True):
+            name, unit = titles.get(column, ("", ""))
+            value = re.sub(r"^CH\d:", "", value)  # Siglent
+            if key.lower() in ("source", "channel data") and nameless:
+                titles[column] = value, unit
+            elif key.lower() == "vertical units" and not unit and is_unit(value):
+                titles[column] = name, value
+    return titles
