@@ -1,14 +1,41 @@
 """The site file: what the user knows about an installation that its signals do not say."""
 
+import json
+import math
+import re
+import tomllib
+from collections import Counter
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 import msgspec
 
-from cablewatch.core.errors import InputError
+from cablewatch.core.errors import InputError, OutputError
 
+VERSION = 1
 Earthing: TypeAlias = Literal["solid", "resistor", "isolated", "coil"]
-_Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0)]
+ChannelRef: TypeAlias = str | int
+"""A channel's name, or its number counted from 1. A minus sign before either reverses it."""
+Ratio: TypeAlias = str | float
+_Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
+_Ohms: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+_RATING = re.compile(r"\s*(\d*\.?\d+(?:e[-+]?\d+)?)\s*(?:([kKm]?)[AVav])?\s*")
+_HEADER = """\
+# A cablewatch site file. Correct it, then pass it with --site.
+# List channels in the order A, B, C, by name or by number. A minus sign reverses one: "-Ib".
+# Above the first bay you may add earthing = "solid", "resistor", "isolated" or "coil".
+# For values that are not yet primary, add to a bay ct_ratio = "400/5" or vt_ratio = "11000/110".
+"""
+
+
+def ratio_value(ratio: Ratio) -> float:
+    """Primary over secondary, from a number or from ratings such as "400/5" and "11 kV:110 V"."""
+    ratings = [_RATING.fullmatch(part) for part in re.split("[/:]", str(ratio))]
+    sizes = [float(r[1]) * {"k": 1e3, "K": 1e3, "m": 1e-3}.get(r[2], 1) for r in ratings if r]
+    if len(sizes) != len(ratings) or len(sizes) > 2 or not all(0 < s < math.inf for s in sizes):
+        raise InputError(f'{ratio!r} is not a ratio: write it as "400/5", "400:5" or 80')
+    return sizes[0] / math.prod(sizes[1:])
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -23,16 +50,52 @@ class Source(_Table, frozen=True):
 
 class Line(_Table, frozen=True):
     length_km: _Positive
-    z1_ohm_per_km: tuple[float, float]
-    z0_ohm_per_km: tuple[float, float]
+    z1_ohm_per_km: tuple[_Ohms, _Ohms]
+    """Resistance and reactance."""
+    z0_ohm_per_km: tuple[_Ohms, _Ohms]
+
+    def __post_init__(self) -> None:
+        if not any(self.z1_ohm_per_km):
+            raise InputError("z1_ohm_per_km cannot be zero")
 
 
 class BaySettings(_Table, frozen=True):
-    name: str
-    currents: tuple[str, ...] = ()
-    voltages: tuple[str, ...] = ()
-    ct_ratio: str | float | None = None
+    name: Annotated[str, msgspec.Meta(min_length=1)]
+    currents: tuple[ChannelRef, ...] = ()
+    """Phases A, B and C; "" for a phase that has no CT."""
+    voltages: tuple[ChannelRef, ...] = ()
+    line_voltages: tuple[ChannelRef, ...] = ()
+    """AB, BC and CA; "" for one that is not measured."""
+    residual_current: ChannelRef | None = None
+    residual_voltage: ChannelRef | None = None
+    ct_ratio: Ratio | None = None
+    vt_ratio: Ratio | None = None
+    residual_ct_ratio: Ratio | None = None
+    residual_vt_ratio: Ratio | None = None
     line: Line | None = None
+
+    def __post_init__(self) -> None:
+        for refs, least, rule in (
+            (self.currents, 2, 'currents takes phases A, B and C, with "" for one without a CT'),
+            (self.voltages, 3, "voltages takes phases A, B and C"),
+            (self.line_voltages, 2, 'line_voltages takes AB, BC and CA, with "" for one missing'),
+        ):
+            if refs and (len(refs) != 3 or 3 - refs.count("") < least):
+                raise InputError(
+                    f"{rule}, not {list(refs)}; a residual channel goes in residual_current or "
+                    "residual_voltage"
+                )
+        if self.voltages and self.line_voltages:
+            raise InputError("give voltages or line_voltages, not both")
+        for ratio in (self.ct_ratio, self.vt_ratio, self.residual_ct_ratio, self.residual_vt_ratio):
+            if ratio is not None:
+                ratio_value(ratio)
+
+    @property
+    def channels(self) -> tuple[ChannelRef, ...]:
+        phases = (*self.currents, *self.voltages, *self.line_voltages)
+        refs = (*phases, self.residual_current, self.residual_voltage)
+        return tuple(ref for ref in refs if ref is not None and ref != "")
 
 
 class Site(_Table, frozen=True):
@@ -45,12 +108,27 @@ class Site(_Table, frozen=True):
     models: dict[str, str] = {}
     """For each diagnosis that should not use the shipped model, the folder that holds another."""
 
+    def __post_init__(self) -> None:
+        for name, count in Counter(bay.name for bay in self.bay).items():
+            if count > 1:
+                raise InputError(f"{count} bays are named {name!r}: give each its own name")
+
 
 def load_site(path: str | Path) -> Site:
+    """Read a site file. Its `models` folders come back absolute."""
     try:
-        return msgspec.toml.decode(Path(path).read_bytes(), type=Site)
-    except (OSError, msgspec.MsgspecError) as error:
+        site = site_from_dict(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: a site file must be saved as UTF-8 text") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from error
+    except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    folder = Path(path).absolute().parent
+    models = {name: str(folder / Path(model).expanduser()) for name, model in site.models.items()}
+    return msgspec.structs.replace(site, models=models)
 
 
 def site_to_dict(site: Site) -> dict[str, Any]:
@@ -59,4 +137,69 @@ def site_to_dict(site: Site) -> dict[str, Any]:
 
 
 def site_from_dict(stored: dict[str, Any]) -> Site:
-    return msgspec.convert(stored, Site)
+    # First, because a newer file's unknown keys would hide the real cause.
+    if isinstance(version := stored.get("version"), int) and version > VERSION:
+        raise InputError(f"site version {version} is newer than {VERSION}: upgrade cablewatch")
+    if isinstance(earthing := stored.get("earthing"), str):
+        stored = {**stored, "earthing": earthing.strip().lower()}
+    try:
+        return msgspec.convert(stored, Site, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(_in_users_words(str(error))) from error
+
+
+def _in_users_words(message: str) -> str:
+    """Turn msgspec's "Expected `x` - at `$.bay[0].name`" into "bay 1, name: expected `x`"."""
+    problem, _, path = message.partition(" - at `$.")
+    place = re.sub(r"\[(\d+)]", lambda m: f" {int(m[1]) + 1}", path[:-1]).replace(".", ", ")
+    if unknown := re.fullmatch("Object contains unknown field `(.*)`", problem, re.DOTALL):
+        problem = _unknown_key(unknown[1], re.sub(r".*, | \d+", "", place))
+    elif place == "earthing":
+        problem = f"must be one of {', '.join(get_args(Earthing))}"
+    elif place == "line_hz":
+        problem = "must be 50 or 60"
+    elif place in ("bay", "source"):
+        problem = f"begin each one with [[{place}]], in double brackets"
+    else:
+        problem = problem.replace("Object missing required field", "needs").replace(" | null", "")
+    return f"{place}: {problem[0].lower()}{problem[1:]}" if place else problem
+
+
+def _unknown_key(key: str, table: str) -> str:
+    known = {"bay": BaySettings, "source": Source, "line": Line}.get(table, Site).__struct_fields__
+    if table and key in Site.__struct_fields__:
+        return f"{key} belongs at the top of the file, above the first [[{table}]]"
+    if close := get_close_matches(key.lower(), known, n=1):
+        return f"unknown key {key!r}: did you mean {close[0]}?"
+    return f"unknown key {key!r}: the keys are {', '.join(known)}"
+
+
+def write_site(site: Site, path: str | Path) -> None:
+    """Write a new file, laid out for correcting by hand."""
+    content = site_to_dict(site)
+    tables = [(kind, table) for kind in ("source", "bay") for table in content.pop(kind, ())]
+    lines = [_HEADER, *_assignments(content)]
+    for kind, table in tables:
+        lines += ["", f"[[{kind}]]", *_assignments(table)]
+    try:
+        with Path(path).open("x", encoding="utf-8") as file:
+            file.write("\n".join(lines) + "\n")
+    except FileExistsError as error:
+        raise OutputError(f"{path} exists already: choose another name") from error
+    except OSError as error:
+        raise OutputError(f"{path}: {error.strerror}") from error
+
+
+def _assignments(table: dict[str, Any]) -> list[str]:
+    return [
+        f"{key if key.isascii() and key.isidentifier() else _toml(key)} = {_toml(value)}"
+        for key, value in table.items()
+    ]
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_assignments(value))} }}"
+    # JSON's numbers, strings and arrays are TOML too, once control characters are escaped.
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)

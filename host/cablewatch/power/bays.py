@@ -1,10 +1,15 @@
 """A bay: the three-phase currents and voltages of one feeder, picked out of a stream's channels."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
-from cablewatch.core.signals import Floats
+from cablewatch.core.errors import InputError
+from cablewatch.core.signals import Channel, Floats
+from cablewatch.core.site import BaySettings, ChannelRef, Ratio, ratio_value
+from cablewatch.power.units import channel_unit
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,3 +44,103 @@ def combine(signals: tuple[Signal, ...], values: Floats) -> Floats:
         for channel, weight in signal.terms:
             row += weight * values[channel]
     return combined
+
+
+def find_channel(ref: ChannelRef, channels: tuple[Channel, ...]) -> tuple[int, int]:
+    """The position of the channel that a site file means, and -1 if it is to be reversed."""
+    if isinstance(ref, int):
+        if 1 <= abs(ref) <= len(channels):
+            return abs(ref) - 1, 1 if ref > 0 else -1
+    else:
+        spellings = [(ref, 1), (ref[1:], -1)] if ref.startswith("-") else [(ref, 1)]
+        for plain, (name, sign) in product((str, _loosely), spellings):
+            found = [k for k, channel in enumerate(channels) if plain(channel.name) == plain(name)]
+            if len(found) == 1:
+                return found[0], sign
+            if found:
+                numbers = " or ".join(str(position + 1) for position in found)
+                raise InputError(f"several channels are named {name!r}: give its number, {numbers}")
+    names = ", ".join(repr(channel.name) for channel in channels)
+    raise InputError(f"there is no channel {ref!r}; the channels are {names}")
+
+
+def _loosely(name: str) -> str:
+    return "".join(name.split()).casefold()
+
+
+def build_bay(settings: BaySettings, channels: tuple[Channel, ...], notes: tuple[str, ...]) -> Bay:
+    """The signals that a bay's settings describe."""
+    uses = Counter(find_channel(ref, channels)[0] for ref in settings.channels)
+    for position, count in uses.items():
+        if count > 1:
+            raise InputError(f"channel {channels[position].name!r} is listed {count} times")
+    volts = settings.voltages or settings.line_voltages
+    currents = _three_phases(settings.currents, channels, settings.ct_ratio)
+    voltages = _three_phases(volts, channels, settings.vt_ratio)
+    if "" in settings.currents:
+        phase = "ABC"[settings.currents.index("")]
+        notes += (f"Phase {phase} has no CT: it is worked out as if no current returned by earth.",)
+    if settings.line_voltages:
+        notes += ("The voltages are line-to-line, so they do not show the neutral's displacement.",)
+        voltages = tuple(
+            _weighted_sum(f"V{phase}", (voltages[k], 1 / 3), (voltages[k - 1], -1 / 3))
+            for k, phase in enumerate("abc")
+        )
+
+    def residual(
+        ref: ChannelRef | None,
+        own: Ratio | None,
+        phases: tuple[ChannelRef, ...],
+        ratio: Ratio | None,
+    ) -> Signal | None:
+        if ref is None or ref == "":
+            return None
+        # A channel to which the file gives another ratio than the phases has its own transformer.
+        stated = {channels[find_channel(r, channels)[0]].primary_ratio for r in (ref, *phases) if r}
+        return _signal(ref, channels, own or (ratio if len(stated) == 1 else None))
+
+    return Bay(
+        settings.name,
+        currents,
+        voltages,
+        not settings.line_voltages,
+        residual(
+            settings.residual_current,
+            settings.residual_ct_ratio,
+            settings.currents,
+            settings.ct_ratio,
+        ),
+        residual(settings.residual_voltage, settings.residual_vt_ratio, volts, settings.vt_ratio),
+        notes,
+    )
+
+
+def _signal(ref: ChannelRef, channels: tuple[Channel, ...], ratio: Ratio | None) -> Signal:
+    position, sign = find_channel(ref, channels)
+    channel = channels[position]
+    weight = sign * channel_unit(channel)[1]
+    weight *= channel.primary_ratio if ratio is None else ratio_value(ratio)
+    limits = None
+    if channel.clip_limits:
+        low, high = sorted(weight * limit for limit in channel.clip_limits)
+        limits = low, high
+    return Signal(channel.name or f"channel {position + 1}", ((position, weight),), limits)
+
+
+def _three_phases(
+    refs: tuple[ChannelRef, ...], channels: tuple[Channel, ...], ratio: Ratio | None
+) -> tuple[Signal, ...]:
+    """One that is not measured follows from the three adding up to nothing."""
+    signals = [_signal(ref, channels, ratio) for ref in refs if ref != ""]
+    if "" in refs:
+        name = f"-({signals[0].name} + {signals[1].name})"
+        signals.insert(refs.index(""), _weighted_sum(name, *((signal, -1) for signal in signals)))
+    return tuple(signals)
+
+
+def _weighted_sum(name: str, *parts: tuple[Signal, float]) -> Signal:
+    weights: dict[int, float] = defaultdict(float)
+    for signal, factor in parts:
+        for position, weight in signal.terms:
+            weights[position] += factor * weight
+    return Signal(name, tuple(sorted(weights.items())))

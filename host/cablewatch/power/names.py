@@ -1,0 +1,236 @@
+"""What a channel's name, unit and declared phase suggest that it measures.
+
+One name can mean several things: "VT Ub" holds phases T and B, and B is the second phase of A, B, C
+but the third of R, Y, B. So each channel gets a list of readings, and its neighbours choose.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from itertools import permutations
+
+from cablewatch.core.signals import Channel, Quantity
+from cablewatch.power.units import UNIT_IN_NAME, channel_unit, parse_unit
+
+
+class Clue(IntEnum):
+    """Where a phase was found, from the most to the least telling."""
+
+    DECLARED = 0
+    SYMBOL = 1  # Ia, UL2, V_RS
+    WORD = 2  # Current A, Phase 2 volts, A相电流
+    NUMBER = 3  # I1, I2, I3, which might be three feeders
+    GLUED = 4  # VGERA, IAW
+    DOUBTFUL = 5  # Channel A, Io_a
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    clue: Clue
+    alphabet: str
+    """The three phase marks that this one belongs to, such as "rst"."""
+    quantity: Quantity
+    phase: int
+    """0, 1 or 2 for A, B or C; between lines, for AB, BC or CA."""
+    circuit: str
+    """What is left of the name."""
+    between_lines: bool = False
+    sign: int = 1
+    """-1 for BA, CB and AC."""
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """All that one channel says about itself."""
+
+    name: str
+    quantity: Quantity | None
+    circuit: str
+    declared_bay: str
+    readings: tuple[Reading, ...]
+    residual: bool
+
+
+ALPHABETS = ("abc", "rst", "ryb", "rwb", "uvw", "123")
+_COLOURS = {"red": "r", "yellow": "y", "white": "w", "blue": "b"}
+_LOOKALIKES = str.maketrans("АВСавсОо", "ABCabcOo")  # Cyrillic, as typed in "Iв" and "3Iо"
+
+# Chinese characters, digits and a step from lower to upper case all end a word; "kV" is one word.
+_LETTER = "[A-Za-zÀ-ɏЀ-ӿ]"
+_START = rf"(?:(?<!{_LETTER})|(?-i:(?<=[a-jl-z])(?=[A-Z])))"
+_END = rf"(?:(?!{_LETTER})|(?-i:(?<=[a-z])(?=[A-Z])))"
+_MARK = r"(?:red|yellow|white|blue|l?[abc]|[rstyuvw]|l?[123](?!\d{2}))"
+_PHASE_WORD = r"(?:phase|phs|ph|fase|faza|фаз[aы]?|ф|φ|ø)[ _.-]*"
+_PHASES = (
+    rf"(?P<word>{_PHASE_WORD})?(?P<first>{_MARK})"
+    rf"(?:-?(?P<second>{_MARK})|[-_]?(?:n|g|e|pe))?(?:(?<!\d)|(?!\d))"
+    rf"(?P<after>相|[ _-]?(?:phase|ph){_END})?{_END}"
+)
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
+def words(latin: str, anywhere: str) -> re.Pattern[str]:
+    """A pattern for whole words, and for stems in scripts that inflect or do not space words."""
+    return _pattern(rf"{_START}(?:{latin}){_END}|{anywhere}")
+
+
+# Each is a lookahead, so that matches may overlap.
+_SYMBOL = _pattern(rf"{_START}(?=(?P<all>(?P<symbol>[iuv])[ _.(-]?{_PHASES}))")
+_LONE_PHASE = _pattern(rf"{_START}(?:(?<!\d)|(?!\d))(?=(?P<all>{_PHASES}))")
+_DECLARED_PHASE = _pattern(rf"(?:[iuv](?=.))??(?P<all>{_PHASES})")
+_DECLARED_RESIDUAL = _pattern(r"3?[iuvz]?[0onge]|ne|ng|res|н")
+_RESIDUAL_SYMBOL = _pattern(
+    rf"(?:3\*?|{_START})(?P<symbol>[iuv])[_ ]?(?:0|(?:o|n[esg]?|e[enf]?|g|sef|res|rsd){_END})"
+)
+_RESIDUAL_WORD = words(
+    r"residual|zero[ _-]?seq(?:uence)?|neutral|earth|ground|cbct|homopolaire",
+    r"零序|开口三角|нулев\w*|ттнп",
+)
+_QUANTITY_WORDS: dict[Quantity, re.Pattern[str]] = {
+    "current": words(
+        r"currents?|curr?|amps?|strom|courant|corriente|corrente|stroom|prąd|т[оo]к", "电流|電流"
+    ),
+    "voltage": words(
+        r"voltages?|volts?|phv|spannung|tensi[oó]ne?|tens[aã]o|spanning|napięcie",
+        "电压|電壓|電圧|н[аa]пряжение",
+    ),
+}
+_LONE_SYMBOL = _pattern(rf"{_START}(?<!\d )(?<!\d)[iuv](?:abc)?{_END}")
+_FIRST_LETTER = _pattern(r"[\W\d_]*([iuv])")
+# Values that a relay works out, or receives from the far end of its line.
+_NOT_AN_INPUT = words(
+    r"i?diff?(?:erential)?|i?bias|i?restr(?:aint?)?|(?:[iuv][abcn])?(?:rms|mag)|magnitude|angle|ang"
+    r"|phasor|thd|harm(?:onic)?|freq(?:uency)?|avg|rem|remote",
+    r"差动|差流|制动|直流|高频|对侧|同步|有效值|幅值|相角|谐波|диф|т[оo]рм|уг[оo]л",
+)
+
+
+def label_channels(channels: tuple[Channel, ...], trust_units: bool = False) -> list[Label]:
+    """Where a name and its unit disagree, the name decides, unless `trust_units`."""
+    # A channel that has an angle beside it holds a magnitude.
+    angles = {c.name[:-5].strip(" _") for c in channels if c.name.lower().endswith("angle")}
+    return [
+        _label(replace(c, quantity="other") if c.name in angles else c, trust_units)
+        for c in channels
+    ]
+
+
+def _label(channel: Channel, trust_units: bool) -> Label:
+    name = _without_unit(unicodedata.normalize("NFKC", channel.name).strip())
+    folded = name.translate(_LOOKALIKES)
+    by_unit = channel_unit(channel)[0]
+    bay = (channel.bay or "").strip()
+    if bay.isdecimal() or parse_unit(bay)[0]:  # some recorders keep other things in this field
+        bay = ""
+    if "other" in (channel.quantity, by_unit) or _NOT_AN_INPUT.search(folded):
+        return Label(channel.name, "other", name, bay, (), residual=False)
+
+    fixed = channel.quantity or (by_unit if trust_units else None)
+    residual_symbol = _RESIDUAL_SYMBOL.search(folded)
+    by_name = _named_quantity(folded, residual_symbol)
+    first_letter = _FIRST_LETTER.match(folded)
+    quantity = fixed or by_name or by_unit or (first_letter and _quantity(first_letter[1]))
+    if not quantity:
+        return Label(channel.name, None, name, bay, (), residual=False)
+
+    symbols = [
+        reading
+        for match in _SYMBOL.finditer(folded)
+        if _quantity(match["symbol"]) == by_name
+        for reading in _readings(match, Clue.SYMBOL, quantity, _rest(name, match.span("all")))
+    ]
+    symbols.sort(key=lambda reading: (reading.clue, ALPHABETS.index(reading.alphabet)))
+    residual_mark = residual_symbol or _RESIDUAL_WORD.search(folded)
+    loose = list(_loose_readings(name, folded, quantity, bool(by_name), bool(residual_symbol)))
+    declared = (channel.phase or "").strip().translate(_LOOKALIKES)
+    if symbols and (symbols[0].alphabet == "abc" or not residual_symbol):
+        residual, circuit = False, symbols[0].circuit
+    elif residual_symbol:
+        residual, circuit = True, _rest(name, residual_symbol.span())
+    elif worded := [reading for reading in loose if reading.clue == Clue.WORD]:
+        residual, circuit = False, worded[0].circuit
+    else:
+        residual = bool(residual_mark or _DECLARED_RESIDUAL.fullmatch(declared))
+        circuit = _rest(name, (0, 0))
+
+    # Recorders mark their inputs A, B, C whatever is wired to them: Uab and 3I0 know better.
+    match = _DECLARED_PHASE.fullmatch(declared)
+    if match and not (residual and residual_symbol) and not any(s.between_lines for s in symbols):
+        symbols += _readings(match, Clue.DECLARED, quantity, circuit)
+    return Label(channel.name, quantity, circuit, bay, (*symbols, *loose), residual)
+
+
+def _without_unit(name: str) -> str:
+    found = UNIT_IN_NAME.search(name)
+    stem = name[: found.start()] if found and parse_unit(found[1])[0] else name
+    return stem if len(stem) > 1 else name
+
+
+def _quantity(symbol: str) -> Quantity:
+    return "current" if symbol[0] in "Ii" else "voltage"
+
+
+def _named_quantity(folded: str, residual_symbol: re.Match[str] | None) -> Quantity | None:
+    """By a tight symbol such as "Ub", else a word, else a looser symbol, which may be a numeral."""
+    symbols = list(_SYMBOL.finditer(folded))
+    for match in symbols:
+        if re.fullmatch(r"[iuv](l?[abc]{1,2}[nge]?|l[123].*)", match["all"], re.IGNORECASE):
+            return _quantity(match["symbol"])
+    for quantity, pattern in _QUANTITY_WORDS.items():
+        if pattern.search(folded):
+            return quantity
+    if residual_symbol:
+        return _quantity(residual_symbol["symbol"])
+    if symbols:
+        return _quantity(min(symbols, key=lambda match: not match["all"].isalnum())["symbol"])
+    lone = _LONE_SYMBOL.search(folded)
+    return _quantity(lone[0]) if lone else None
+
+
+def _readings(match: re.Match[str], clue: Clue, quantity: Quantity, rest: str) -> Iterator[Reading]:
+    marks = [mark.lower() for mark in (match["first"], match["second"]) if mark]
+    if marks[0].isdecimal() and not (match["word"] or match["after"]):
+        clue = Clue.NUMBER if clue <= Clue.SYMBOL else Clue.DOUBTFUL
+    letters = tuple(_COLOURS.get(mark, mark[-1]) for mark in marks)
+    for alphabet in ALPHABETS:
+        if letters not in permutations(alphabet, len(letters)):
+            continue
+        first, last = alphabet.index(letters[0]), alphabet.index(letters[-1])
+        if first == last:
+            yield Reading(clue, alphabet, quantity, first, rest)
+        elif quantity == "voltage":
+            phase, sign = (first, 1) if (last - first) % 3 == 1 else (last, -1)
+            yield Reading(clue, alphabet, quantity, phase, rest, between_lines=True, sign=sign)
+
+
+def _loose_readings(
+    name: str, folded: str, quantity: Quantity, quantity_named: bool, residual: bool
+) -> Iterator[Reading]:
+    """Phases that stand apart from the symbol, or inside a longer word."""
+    for match in _LONE_PHASE.finditer(folded):
+        marked = match["word"] or match["after"] or match["first"][0] in "Ll"
+        clue = Clue.WORD if (quantity_named or marked) and not residual else Clue.DOUBTFUL
+        yield from _readings(match, clue, quantity, _rest(name, match.span("all"), lone=True))
+    if not residual and (quantity_named or _FIRST_LETTER.match(folded)):
+        for match in re.finditer("[abc]", folded, re.IGNORECASE):
+            rest = name[: match.start()] + name[match.end() :]
+            rest = re.sub(r"^([\W\d_]*)[IUViuv]", r"\1", rest)
+            yield Reading(Clue.GLUED, "abc", quantity, "abc".index(match[0].lower()), tidy(rest))
+
+
+def _rest(name: str, span: tuple[int, int], lone: bool = False) -> str:
+    """The name without `span` and without the words that only say what is measured."""
+    rest = f"{name[: span[0]]} {name[span[1] :]}"
+    for pattern in (*_QUANTITY_WORDS.values(), _RESIDUAL_WORD, *([_LONE_SYMBOL] if lone else [])):
+        for match in reversed(list(pattern.finditer(rest.translate(_LOOKALIKES)))):
+            rest = f"{rest[: match.start()]} {rest[match.end() :]}"
+    return tidy(rest)
+
+
+def tidy(text: str) -> str:
+    return re.sub(r"[\s_]*\s[\s_]*", " ", text).strip(" _-.,:;/()[]")

@@ -1,0 +1,64 @@
+"""What the first cycles of a stream show about its channels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cablewatch.core.signals import Floats
+from cablewatch.power.frequency import measure_hz
+from cablewatch.power.phasors import Phasors, fit_phasors
+
+OPENING_S = 0.06
+_ENOUGH_RATE_HZ = 10_000
+_MOST_DISTORTION = 1.0  # beyond this a channel holds more noise than mains
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Survey:
+    """One figure for each channel, in the channel's own unit."""
+
+    line_hz: float | None
+    phasors: Phasors
+    """Zero for a channel without mains, and for all when the stretch is too short to tell."""
+    distortion: Floats
+    """The RMS of all but the fundamental and the mean, over the fundamental."""
+    direct: Floats
+    """The level of a channel that holds a steady value; otherwise zero."""
+
+
+def survey(values: Floats, rate_hz: float) -> Survey:
+    step = max(1, int(rate_hz // _ENOUGH_RATE_HZ))
+    values, rate_hz = values[:, ::step], rate_hz / step
+    nothing = np.zeros(len(values))
+    line_hz = measure_hz(values, rate_hz) if values.size else None
+    if line_hz is None:
+        return Survey(None, nothing.astype(complex), nothing, nothing)
+    period = rate_hz / line_hz
+    values = values[:, : round(period * max(1, values.shape[1] // period))]
+    phasors = fit_phasors(values, period)
+    level, spread = abs(values.mean(axis=1)), values.std(axis=1)
+    rest = np.sqrt(np.maximum(spread**2 - abs(phasors) ** 2, 0))
+    live = (rest < _MOST_DISTORTION * abs(phasors)) & (spread > 1e-9 * level)
+    return Survey(
+        line_hz,
+        np.where(live, phasors, 0),
+        np.divide(rest, abs(phasors), out=nothing, where=live),
+        np.where(level > 10 * spread, level, 0),
+    )
+
+
+def rotation(phasors: Phasors, within_deg: float = 20, size_ratio: float = 1.5) -> int:
+    """1 if two or three phasors are alike and each lags the last by 120°, -1 if it leads, or 0."""
+    sizes = abs(phasors)
+    if sizes.max() >= size_ratio * sizes.min():
+        return 0
+    steps = (phasors / np.roll(phasors, -1))[: 3 if len(phasors) == 3 else 1]
+    for sense in (1, -1):
+        if np.all(abs(np.angle(steps * np.exp(-2j * np.pi / 3 * sense), deg=True)) < within_deg):
+            return sense
+    return 0
+
+
+def in_line(phasors: Phasors) -> bool:
+    """Whether all are live, and in phase or opposed, as several feeders' residual currents are."""
+    return bool(phasors.all() and np.all(abs(np.sin(np.angle(phasors / phasors[0]))) < 0.4))

@@ -1,0 +1,134 @@
+"""Map a stream's channels to bays: by the site file, else by what they declare, else by name."""
+
+from collections import Counter
+from itertools import count
+from typing import Any, TypeAlias
+
+import msgspec
+import numpy as np
+
+from cablewatch.core.errors import InputError
+from cablewatch.core.signals import Channel, Floats, Stream
+from cablewatch.core.site import BaySettings, ChannelRef, Site
+from cablewatch.power.bays import Bay, build_bay
+from cablewatch.power.buses import pair_voltages
+from cablewatch.power.names import Label, label_channels
+from cablewatch.power.opening import survey
+from cablewatch.power.sets import ChannelSet, find_sets
+from cablewatch.power.units import channel_unit
+
+_Plan: TypeAlias = tuple[BaySettings, tuple[str, ...]]
+"""A bay as a site file would give it, with notes on how it was found."""
+
+
+def map_bays(stream: Stream, opening: Floats, site: Site) -> tuple[Bay, ...]:
+    """The bays of a continuous stream, given its first few cycles in each channel's unit."""
+    bays = []
+    for settings, notes in _plans(stream, opening, site):
+        try:
+            bays.append(build_bay(settings, stream.channels, notes))
+        except InputError as error:
+            raise InputError(f"site file, bay {settings.name!r}: {error}") from error
+    return tuple(bays)
+
+
+def bay_settings(stream: Stream, opening: Floats, site: Site) -> tuple[BaySettings, ...]:
+    """The bays of a site file that would give the same signals as `map_bays`."""
+    return tuple(settings for settings, _ in _plans(stream, opening, site))
+
+
+def _plans(stream: Stream, opening: Floats, site: Site) -> list[_Plan]:
+    if stream.kind != "continuous":
+        return []
+    if site.bay and all(settings.channels for settings in site.bay):
+        return [(settings, ()) for settings in site.bay]
+    found = _discover(stream, opening)
+    plans = {}
+    for settings in site.bay:
+        if settings.channels:
+            plans[settings.name] = (settings, ())
+            continue
+        proposed, notes = _namesake(settings, found, only=len(site.bay) == 1)
+        plans[proposed.name] = (msgspec.structs.replace(proposed, **_given(settings)), notes)
+    if any(settings.channels for settings in site.bay):
+        return list(plans.values())
+    return [plans.get(plan[0].name, plan) for plan in found]
+
+
+def _given(settings: BaySettings) -> dict[str, Any]:
+    return {key: value for key, value in msgspec.structs.asdict(settings).items() if value}
+
+
+def _namesake(settings: BaySettings, found: list[_Plan], only: bool) -> _Plan:
+    """The bay meant by settings that list no channels."""
+    for plan in found:
+        if plan[0].name == settings.name or (only and len(found) == 1):
+            return plan
+    names = ", ".join(repr(plan[0].name) for plan in found) or "none"
+    raise InputError(
+        f"site file, bay {settings.name!r}: list its channels, or name it as one of the bays "
+        f"found ({names})"
+    )
+
+
+def _discover(stream: Stream, opening: Floats) -> list[_Plan]:
+    channels = stream.channels
+    seen = survey(opening, stream.rate_hz)
+    to_base = np.array([channel_unit(channel)[1] for channel in channels])
+    primary = seen.phasors * to_base * [channel.primary_ratio for channel in channels]
+    labels = label_channels(channels)
+    sets = find_sets(labels, seen, to_base)
+    currents = [found for found in sets if found.quantity == "current"]
+    voltages = [found for found in sets if found.quantity == "voltage"]
+    pairs = pair_voltages(currents, voltages, primary)
+    bays: list[tuple[list[ChannelSet], tuple[str, ...]]] = [
+        ([current, voltage] if voltage else [current], notes)
+        for current, (voltage, notes) in zip(currents, pairs, strict=True)
+    ]
+    used = {voltage for voltage, _ in pairs}
+    bays += [([voltage], ()) for voltage in voltages if voltage not in used]
+    names = _bay_names([members[0] for members, _ in bays], labels)
+    return [
+        (_settings(name, members, channels), (*(n for m in members for n in m.notes), *notes))
+        for name, (members, notes) in zip(names, bays, strict=True)
+    ]
+
+
+def _bay_names(leaders: list[ChannelSet], labels: list[Label]) -> list[str]:
+    """A different name for each bay, from the set that leads it."""
+    declared = Counter(leader.declared_bay for leader in leaders)
+    names = []
+    for leader in leaders:
+        own = leader.declared_bay if declared[leader.declared_bay] == 1 else ""
+        named = leader.circuit if leader.phases else labels[leader.first].name.strip()
+        kind = "bus" if leader.quantity == "voltage" and len(leaders) > 1 else "feeder"
+        name = own or named or leader.declared_bay or kind
+        names.append(f"{kind} {name}" if name.isdecimal() else name)
+    repeated = {name for name, uses in Counter(names).items() if uses > 1}
+    taken = set(names)
+    for index, name in enumerate(names):
+        if name in repeated:
+            names[index] = next(n for k in count(1) if (n := f"{name} {k}") not in taken)
+            taken.add(names[index])
+    return names
+
+
+def _settings(name: str, members: list[ChannelSet], channels: tuple[Channel, ...]) -> BaySettings:
+    fields: dict[str, Any] = {}
+    for found in members:
+        key = "line_voltages" if found.between_lines else f"{found.quantity}s"
+        fields[key] = tuple(
+            "" if position is None else _ref(position, sign, channels)
+            for position, sign in zip(found.phases, found.signs, strict=False)
+        )
+        if found.residual is not None:
+            fields[f"residual_{found.quantity}"] = _ref(found.residual, 1, channels)
+    return BaySettings(name, **fields)
+
+
+def _ref(position: int, sign: int, channels: tuple[Channel, ...]) -> ChannelRef:
+    """A channel's name if that can only mean this channel; otherwise its number."""
+    name = channels[position].name
+    ref = name if sign > 0 else f"-{name}"
+    rivals = sum(channel.name in (name, ref) for channel in channels)
+    return ref if name.strip() and rivals == 1 else sign * (position + 1)
