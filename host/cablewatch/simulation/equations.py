@@ -118,16 +118,13 @@ class Equations:
 
     def row(self, solution: Solution, probe: Probe) -> Floats:
         """What multiplies the inputs to give a probe's value."""
-        row: Floats
         if isinstance(probe, Voltage):
             node_v = solution.node_v
-            row = node_v[self._nodes[probe.node]] - node_v[self._nodes[probe.reference]]
-        elif isinstance(probe.element, str):
-            row = solution.current_a[self._spans[probe.element]][probe.conductor]
-        else:
-            rows = [solution.current_a[self._spans[n]][probe.conductor] for n in probe.element]
-            row = np.sum(rows, axis=0)
-        return row
+            row: Floats = node_v[self._nodes[probe.node]] - node_v[self._nodes[probe.reference]]
+            return row
+        names = (probe.element,) if isinstance(probe.element, str) else probe.element
+        rows = (solution.current_a[self._spans[name]][probe.conductor] for name in names)
+        return sum(rows, np.zeros(self.inputs))
 
     def steady_inputs(self, solution: Solution, line_hz: float, time_s: float) -> Floats:
         """The inputs in the periodic state of the stepped equations, so that nothing settles."""

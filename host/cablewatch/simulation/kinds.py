@@ -113,7 +113,7 @@ def _spark_cycles(random: Generator) -> float:
 
 
 def _spark_ohm(random: Generator) -> float:
-    return log_uniform(random, 1.0, 300.0)
+    return log_uniform(random, 0.5, 100.0)
 
 
 def _sparks(random: Generator, plant: Plant, count: int, cycles_apart: float) -> list[Strike]:
@@ -290,7 +290,7 @@ def _voltage_dip(random: Generator) -> Case:
     )
 
 
-_FAULTS: dict[str, Callable[[Generator, str], Case]] = {
+_FAULTS: dict[str, Callable[..., Case]] = {
     "sub-cycle-high": partial(_high_current_arc, multi_cycle=False, to_earth=True),
     "multi-cycle-high": partial(_high_current_arc, multi_cycle=True, to_earth=True),
     "sub-cycle-phases": partial(_high_current_arc, multi_cycle=False, to_earth=False),

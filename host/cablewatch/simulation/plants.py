@@ -18,7 +18,7 @@ _T = TypeVar("_T")
 
 
 def pick(random: Generator, choices: Sequence[_T]) -> _T:
-    return choices[random.integers(len(choices))]
+    return choices[int(random.integers(len(choices)))]
 
 
 def log_uniform(random: Generator, low: float, high: float) -> float:
@@ -87,7 +87,7 @@ def _load(random: Generator, current_a: float, harmonics: bool = False) -> Load:
 
 def _cable(random: Generator, length_km: float) -> Cable:
     """Half are all cable; the rest are partly overhead line."""
-    overhead = pick(random, (0.0, random.uniform(0.0, 0.95)))
+    overhead = pick(random, (0.0, min(random.uniform(0.2, 1.1), 0.97)))
     resistance = log_uniform(random, 0.06, 0.4)
     reactance = np.interp(overhead, (0, 1), (random.uniform(0.09, 0.14), 0.37))
     return Cable(

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from cablewatch.core.signals import Floats
@@ -13,8 +12,6 @@ from cablewatch.core.signals import Floats
 # A filter cannot know its steady state from one sample, and looking ahead would make the result
 # depend on how the signal is cut. So its effect fades in, too slowly for a trigger to notice.
 FADE_IN_S = 1.0
-# Saturated inductance over burden resistance: how fast a saturated core's output collapses.
-_SATURATED_S = 3e-4
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,41 +68,14 @@ class FrontEnd:
         return np.rint(signals).clip(-self._limit, self._limit - 1).astype(np.int16)
 
     def _filter(self, index: int, signal: Floats, fade: Floats) -> None:
+        # Imported here so that scenarios can be listed without loading numba.
+        from cablewatch.simulation.sensor_filters import lag, magnetise
+
         sensor = self._sensors[index]
         radians_per_hz = 2.0 * math.pi * self._step_s
         if sensor.high_pass_hz or sensor.knee_flux_a_s:
             corner = sensor.high_pass_hz * radians_per_hz
             knee = sensor.knee_flux_a_s or math.inf
-            _magnetise(signal, fade, corner, knee, self._step_s, self._core_states[index])
+            magnetise(signal, fade, corner, knee, self._step_s, self._core_states[index])
         if sensor.low_pass_hz:
-            _lag(signal, fade, sensor.low_pass_hz * radians_per_hz, self._amplifier_states[index])
-
-
-@njit(cache=True, nogil=True)
-def _magnetise(
-    signal: Floats, fade: Floats, corner: float, knee: float, step_s: float, state: Floats
-) -> None:
-    """Take from `signal` the current of a two-slope magnetising branch."""
-    magnetising, flux, previous = state[0], state[1], state[2]
-    for n in range(len(signal)):
-        weight = 0.5 * corner * fade[n]  # trapezoidal rule
-        output = (signal[n] - magnetising - weight * previous) / (1.0 + weight)
-        excess = abs(flux + step_s * output) - knee
-        if excess > 0.0:  # backward Euler, because the saturated core is stiff
-            output -= math.copysign(excess, flux + step_s * output) / (_SATURATED_S + step_s)
-        magnetising += weight * (previous + output)
-        flux += step_s * output
-        signal[n] = previous = output
-    state[0], state[1], state[2] = magnetising, flux, previous
-
-
-@njit(cache=True, nogil=True)
-def _lag(signal: Floats, fade: Floats, corner: float, state: Floats) -> None:
-    """One pole, solved exactly for an input that is straight between samples."""
-    decay = math.exp(-corner)
-    lag, previous = state[0], state[1]
-    for n in range(len(signal)):
-        lag = decay * lag + (1.0 - decay) / corner * (signal[n] - previous)
-        previous = signal[n]
-        signal[n] -= fade[n] * lag
-    state[0], state[1] = lag, previous
+            lag(signal, fade, sensor.low_pass_hz * radians_per_hz, self._amplifier_states[index])

@@ -86,8 +86,9 @@ class Solver:
         self._history = self._solution.trapezoidal @ self._inputs
         self._changed = False
         self._waiters: list[_Waiter] = []
-        for control in filter(callable, parts):
-            self.start(control(self))
+        for part in parts:
+            if callable(part):
+                self.start(part(self))
 
     @property
     def time_s(self) -> float:

@@ -1,0 +1,59 @@
+"""What the simulated device can be connected to. Listing these does not load the solver."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cablewatch.core.signals import Channel, Floats
+from cablewatch.simulation.sensors import Sensor
+
+CHANNELS = (
+    *(Channel(f"I{phase}", "A", "current", phase.upper()) for phase in "abcn"),
+    *(Channel(f"V{phase}", "V", "voltage", phase.upper()) for phase in "abc"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario:
+    name: str
+    description: str
+    sensors: tuple[Sensor, ...]
+    line_hz: float = 50.0
+    channels: tuple[Channel, ...] = CHANNELS
+
+    def signal(self, rate_hz: float, seed: int = 0) -> Iterator[Floats]:
+        """Primary values without end, in chunks of about 0.1 s shaped (channels, samples)."""
+        from cablewatch.simulation.timelines import TIMELINES, play
+
+        return play(TIMELINES[self.name], self.line_hz, rate_hz, seed)
+
+
+def _sensors(phase_a: float, residual_a: float) -> tuple[Sensor, ...]:
+    """Protection-class CTs and voltage dividers, each with about 0.8 counts of noise."""
+    currents = (
+        Sensor(peak_a, peak_a * 1e-4, high_pass_hz=0.1, low_pass_hz=15e3)
+        for peak_a in (phase_a, phase_a, phase_a, residual_a)
+    )
+    return (*currents, *[Sensor(25e3, 2.5, low_pass_hz=15e3)] * 3)
+
+
+SCENARIOS = {
+    scenario.name: scenario
+    for scenario in (
+        Scenario(
+            "healthy",
+            "An 11 kV cable feeder with load steps, motor starts, capacitor switching and inrush",
+            _sensors(8000.0, 8000.0),
+        ),
+        Scenario(
+            "failing-joint",
+            "The same feeder, solidly earthed, with a joint that arcs on phase B every few seconds",
+            _sensors(8000.0, 8000.0),
+        ),
+        Scenario(
+            "earth-fault",
+            "A coil-earthed feeder: arcs on phase C, one on its neighbour, then a lasting fault",
+            _sensors(2000.0, 2000.0),
+        ),
+    )
+}
+DEFAULT_SCENARIO = "failing-joint"
