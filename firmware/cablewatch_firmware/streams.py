@@ -1,0 +1,133 @@
+"""Continuous blocks and bursts, sent straight from the converters' rings."""
+
+import struct
+
+from cablewatch_wire import frames, messages
+from cablewatch_wire.frames import FrameWriter, Header
+
+from cablewatch_firmware.board import TICKS_MASK, WORDS_MASK, BurstCapture, Sampler
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cablewatch_wire.frames import Bytes
+
+BLOCKS_PER_S = 50
+
+
+class Stream:
+    """The frames of one kind in one run."""
+
+    header: Header
+    facts: "dict[str, float]"
+    """What the host is told when the run starts."""
+    overruns = 0
+
+    def poll(self, now_ms: int) -> bool:
+        """Do one step of whatever is due. Return False if nothing was."""
+        raise NotImplementedError
+
+    def count_overrun(self) -> None:
+        self.overruns = (self.overruns + 1) & frames.SEQUENCE_MASK
+
+
+class Cursor:
+    """A reader's place in the sampler's ring. It moves by whole scans, so no channel can shift."""
+
+    def __init__(self, sampler: Sampler) -> None:
+        self.channels = len(sampler.channels)
+        self.position = 0
+        # One scan is kept clear, because the converter is writing it while we look.
+        self.room = len(sampler.ring) // 2 // self.channels - 1
+        self._sampler = sampler
+
+    def waiting(self) -> int:
+        """Scans written and not yet passed. Above `room`, the first of them are overwritten."""
+        words = (self._sampler.written() - self.position) & WORDS_MASK
+        return words // self.channels if words <= WORDS_MASK // 2 else 0  # or we skipped ahead
+
+    def skip(self, scans: int) -> None:
+        self.position = (self.position + scans * self.channels) & WORDS_MASK
+
+
+def _add_from_ring(writer: FrameWriter, ring: "Bytes", position: int, count: int) -> None:
+    start = (2 * position) & (len(ring) - 1)
+    before_wrap = min(count, len(ring) - start)
+    writer.add(ring, start, before_wrap)
+    writer.add(ring, 0, count - before_wrap)
+
+
+class Continuous(Stream):
+    def __init__(self, writer: FrameWriter, run: int, sampler: Sampler, rate_hz: float) -> None:
+        self.header = Header(frames.CONTINUOUS, run)
+        self.facts = {"rate_hz": rate_hz}
+        self._writer = writer
+        self._ring = sampler.ring
+        self._cursor = cursor = Cursor(sampler)
+        most = min(cursor.room // 4, frames.MAX_PAYLOAD_BYTES // (2 * cursor.channels))
+        self._scans = max(1, min(round(rate_hz / BLOCKS_PER_S), most))
+
+    def poll(self, now_ms: int) -> bool:
+        cursor, writer = self._cursor, self._writer
+        waiting = cursor.waiting()
+        if waiting < self._scans:
+            return False
+        if waiting > cursor.room:
+            self.count_overrun()
+            self._pass(waiting - cursor.room // 2)
+            return True
+        length = 2 * self._scans * cursor.channels
+        writer.begin(self.header, length)
+        _add_from_ring(writer, self._ring, cursor.position, length)
+        if cursor.waiting() > cursor.room:
+            writer.withdraw()  # overwritten while it was being sent; the next poll counts it
+        else:
+            writer.end(self.header)
+            self._pass(self._scans)
+        return True
+
+    def _pass(self, scans: int) -> None:
+        self._cursor.skip(scans)
+        self.header.advance(scans)
+
+
+def burst_bytes(capture: BurstCapture) -> int:
+    return struct.calcsize(messages.BURST_FORMAT) + 2 * capture.samples * len(capture.channels)
+
+
+class Bursts(Stream):
+    """Bursts go no closer than `spacing_ms`, so that a storm cannot crowd out the other streams."""
+
+    def __init__(
+        self,
+        writer: FrameWriter,
+        run: int,
+        capture: BurstCapture,
+        facts: "dict[str, float]",
+        status: bytearray,
+    ) -> None:
+        self.header = Header(frames.BURST, run)
+        self.facts = facts
+        self._writer = writer
+        self._capture = capture
+        self._status = status
+        self._prefix = bytearray(struct.calcsize(messages.BURST_FORMAT))
+        self._length = burst_bytes(capture)
+        self._pre_trigger = int(facts["pre_trigger"])
+        self._spacing_ms = int(facts["spacing_ms"])
+        self._sent_ms = -1
+
+    def poll(self, now_ms: int) -> bool:
+        capture, writer, prefix = self._capture, self._writer, self._prefix
+        if self._sent_ms >= 0 and (now_ms - self._sent_ms) & TICKS_MASK >= self._spacing_ms:
+            self._sent_ms = -1
+        if self._sent_ms >= 0 or not capture.ready():
+            return False
+        struct.pack_into(messages.BURST_FORMAT, prefix, 0, self._pre_trigger, capture.mains_phase)
+        self.header.set_index(capture.index)
+        writer.begin(self.header, self._length)
+        writer.add(prefix, 0, len(prefix))
+        _add_from_ring(writer, capture.ring, capture.position, self._length - len(prefix))
+        writer.end(self.header)
+        frames.advance(self._status, messages.STATUS_DEAD_TIME_AT, capture.arm())
+        self._sent_ms = now_ms
+        return True
