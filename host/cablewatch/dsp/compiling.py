@@ -14,20 +14,22 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Without numba's runtime a kernel cannot allocate, and passing an array costs no atomic count.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-# numba's cache watches only the file of the kernel itself, not those of the steps it calls.
+# numba's cache watches only the file of the kernel itself, not those of the steps it calls,
+# and takes no notice of NUMBA_BOUNDSCHECK.
 _SOURCES_CRC = zlib.crc32(
     b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))
 )
 
 
 def step(function: Function) -> Function:
-    """Mark a function that only compiled code calls."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    """Mark a function that only compiled code calls. It is inlined there."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use with each type of argument."""
-    function.__qualname__ += f"_{_SOURCES_CRC:08x}_{numba.config.BOUNDSCHECK or 0}"  # type: ignore[attr-defined]
+    checked = getattr(numba.config, "BOUNDSCHECK", None) or 0
+    function.__qualname__ += f"_{_SOURCES_CRC:08x}_{checked}"  # the name of its cache files
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no folder can be written: compile on each start
         compiled.enable_caching()

@@ -9,6 +9,7 @@ processor), with the same bits for any number of them. Bad arguments raise a `Va
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,12 @@ MIN_SAMPLES = 9
 MAX_SAMPLES = 1 << 20
 MAX_BYTES = 4 << 30  # of a result, and of CEEMDAN's noise modes
 
+# Rounding to float32 puts false extrema into a smooth remainder. CEEMDAN's added noise masks them
+# until its modes are too slow or too faint. EMD and EEMD add none after the first mode.
+_FLOAT32_MODES = 7
+_FLOAT32_NOISE = 0.01
+_FLOAT64 = np.dtype(np.float64)
+
 
 def default_max_sifts(n: int) -> int:
     """The cap on sifts for each mode, unless the caller gives one.
@@ -32,7 +39,7 @@ def default_max_sifts(n: int) -> int:
     it takes. Short windows run until it does. Long ones stop at the customary ten sifts, which
     keeps their time proportional to their length.
     """
-    return 250 if n <= 4096 else 10
+    return 250 if n <= 2560 else 10
 
 
 def ceemdan(
@@ -49,13 +56,15 @@ def ceemdan(
     """Complete ensemble EMD with adaptive noise: `(modes + 1, n)` for each window, residue last.
 
     Each mode is sifted from `ensemble` noisy copies of what the earlier modes left. `noise` is
-    relative to the standard deviation of that remainder.
+    relative to the standard deviation of that remainder. A float32 result is sifted in float32,
+    which is twice as fast, if there are at most 7 modes and `noise` is at least 0.01.
     """
     noise, ensemble, seed = _checked_noise(noise, ensemble, seed)
     job = _Job(x, modes, max_sifts, dtype, threads)
-    _check_size("the noise modes", (job.modes, ensemble, job.n), job.dtype, "a smaller ensemble")
-    bank = noise_modes(job.new_sifter(), job.modes, ensemble, seed)
-    return job.run(lambda signal, sifter: ceemdan_modes(signal, sifter, noise, bank))
+    working = job.dtype if job.modes <= _FLOAT32_MODES and noise >= _FLOAT32_NOISE else _FLOAT64
+    _check_size("the noise modes", (job.modes, ensemble, job.n), working, "a smaller ensemble")
+    bank = noise_modes(job.sifter(working), job.modes, ensemble, seed)
+    return job.run(lambda signal: ceemdan_modes(signal, job.sifter(working), noise, bank))
 
 
 def eemd(
@@ -76,23 +85,20 @@ def eemd(
     """
     checked = _checked_noise(noise, ensemble, seed)
     job = _Job(x, modes, max_sifts, dtype, threads)
-    return job.run(lambda signal, sifter: eemd_modes(signal, sifter, job.modes, *checked))
+    return job.run(lambda signal: eemd_modes(signal, job.sifter(_FLOAT64), job.modes, *checked))
 
 
 def emd(
     x: ArrayLike,
     modes: int = 7,
     max_sifts: int | None = None,
-    dtype: DTypeLike = np.float64,
+    dtype: DTypeLike = np.float32,
     *,
     threads: int | None = None,
 ) -> Array:
-    """Empirical mode decomposition: `(modes + 1, n)` for each window, residue last.
-
-    The default is float64 because no added noise hides the false extrema that rounding makes.
-    """
+    """Empirical mode decomposition: `(modes + 1, n)` for each window, residue last."""
     job = _Job(x, modes, max_sifts, dtype, threads)
-    return job.run(lambda signal, sifter: emd_modes(signal, sifter, job.modes))
+    return job.run(lambda signal: emd_modes(signal, job.sifter(_FLOAT64), job.modes))
 
 
 class _Job:
@@ -112,24 +118,20 @@ class _Job:
         self.shape = (*self.x.shape[:-1], self.modes + 1, self.n)
         _check_size("the result", self.shape, self.dtype, "a smaller batch")
 
-    def new_sifter(self) -> Sifter:
-        return Sifter(self.n, self.dtype, self.max_sifts)
+    def sifter(self, working: np.dtype[Any]) -> Sifter:
+        return Sifter(self.n, working, self.max_sifts)
 
-    def run(self, method: Callable[[Array, Sifter], Array]) -> Array:
+    def run(self, method: Callable[[Array], Array]) -> Array:
         out = np.zeros(self.shape, self.dtype)
-
-        def decompose(window: Array, rows: Array) -> None:
-            _decompose_window(window, lambda signal: method(signal, self.new_sifter()), rows)
-
         if self.x.ndim == 1:
-            decompose(self.x, out)
+            _decompose_window(method, self.x, out)
         else:
             with ThreadPoolExecutor(self.threads or os.cpu_count()) as pool:
-                list(pool.map(decompose, self.x, out))
+                list(pool.map(partial(_decompose_window, method), self.x, out))
         return out
 
 
-def _decompose_window(window: Array, method: Callable[[Array], Array], out: Array) -> None:
+def _decompose_window(method: Callable[[Array], Array], window: Array, out: Array) -> None:
     """Run `method` on the window scaled to unit deviation, so that its unit does not matter."""
     window = window.astype(np.float64)
     low, high = window.min(), window.max()

@@ -10,7 +10,7 @@ which doubles the distance to the neighbours and squares their weight. The weigh
 0.27, so it is soon below rounding error.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cablewatch.dsp.compiling import step
 from cablewatch.dsp.extrema import FIRST, LEAD, Array, Knots, mirror_end
@@ -35,7 +35,7 @@ class System(NamedTuple):
 
 
 class Cubics(NamedTuple):
-    """Polynomials in the time since each slot's knot."""
+    """Twice the envelopes' mean, as a polynomial in the time since each slot's knot."""
 
     constant: Array
     linear: Array
@@ -58,7 +58,7 @@ def fit_mean(signal: Array, n: int, knots: Knots, count: int, system: System, me
     lag = _solve(system, stop, reach)
     for start, end in envelopes:
         _extend_bends(knots.times, system.drive, lag, start, end)
-    _average_cubics(knots, system.drive, lag, stop, mean)
+    _add_cubics(knots, system.drive, lag, stop, mean)
     return FIRST - 1 - inside
 
 
@@ -136,11 +136,10 @@ def _extend_bends(times: Array, bends: Array, lag: int, start: int, end: int) ->
 
 
 @step
-def _average_cubics(knots: Knots, bends: Array, lag: int, stop: int, mean: Cubics) -> None:
+def _add_cubics(knots: Knots, bends: Array, lag: int, stop: int, mean: Cubics) -> None:
     """Add the piece that starts at each knot to the other envelope's, from a slot before."""
     times, values, _ = knots
-    linear: Any = splat(times, 0)
-    cube: Any = linear
+    linear = cube = splat(times, 0)
     for j in range(_START, stop - 2, lanes(times)):
         time, value, bend = load(times, j), load(values, j), load(bends, j - lag)
         span = load(times, j + 2) - time

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cablewatch.dsp.extrema import Array
-from cablewatch.dsp.sifting import Sifter
+from cablewatch.dsp.sifting import SOUND, WEAK, Sifter
 
 NOISE_CACHE_BYTES = 256 << 20
 
@@ -47,16 +47,15 @@ def ceemdan_modes(signal: Array, sifter: Sifter, noise: float, bank: Array) -> A
     out = np.zeros((len(bank), sifter.n))
 
     # The first mode is the mean of the members' first modes. A member with none counts whole.
-    summed, found = sifter.ensemble_sum(signal, noise, bank[0, :-1])
-    if not found.all():
-        summed += (signal + noise * bank[0, :-1][~found]).sum(axis=0)
+    summed, grades = sifter.ensemble_sum(signal, noise, bank[0, :-1])
+    summed += (signal + noise * bank[0, :-1][grades < SOUND]).sum(axis=0)
     out[0] = summed / ensemble
     residue = signal - out[0]
 
     # Later, the new residue is the mean of what the members have left without their first modes.
     for mode, noises in zip(out[1:], bank[1:], strict=True):
-        has_mode = sifter.first_modes(residue[None], np.zeros((1, sifter.n)))[0]
-        if not has_mode or _is_spent(residue, _CEEMDAN_FLOORS):
+        grade = sifter.first_modes(residue[None], np.zeros((1, sifter.n)))[0]
+        if grade < SOUND or _is_spent(residue, _CEEMDAN_FLOORS):
             break
         gain = noise * float(residue.std())
         summed, _ = sifter.ensemble_sum(residue, gain, noises[:-1])
@@ -87,7 +86,7 @@ def noise_modes(sifter: Sifter, modes: int, ensemble: int, seed: int) -> Array:
 def _decompose_noise(sifter: Sifter, modes: int, ensemble: int, seed: int) -> Array:
     bank = np.empty((modes, ensemble + 1, sifter.n), sifter.dtype)
     for members, residues in _white_noise(ensemble, sifter.n, seed):
-        peeled, counts = _peel(residues, sifter, modes)
+        peeled, counts = _peel(residues, sifter, modes, keep_weak_last=True)
         short = np.flatnonzero(counts < modes)
         peeled[counts[short], short] = residues[short]  # PyEMD uses the residue as one more mode
         np.multiply(peeled, 1 / peeled[0].std(axis=1, keepdims=True), out=bank[:, members])
@@ -104,17 +103,22 @@ def _white_noise(ensemble: int, n: int, seed: int) -> Iterator[tuple[slice, Arra
         yield slice(start, stop), generator.standard_normal((stop - start, n))
 
 
-def _peel(residues: Array, sifter: Sifter, modes: int) -> tuple[Array, Array]:
+def _peel(
+    residues: Array, sifter: Sifter, modes: int, keep_weak_last: bool = False
+) -> tuple[Array, Array]:
     """Take modes off each row in place. Return `(modes, rows, n)` and how many each row had."""
     peeled = np.zeros((modes, *residues.shape))
     counts = np.zeros(len(residues), np.intp)
     going = np.ones(len(residues), np.bool_)
-    for mode in peeled:
-        going &= sifter.first_modes(residues, mode)
+    for number, mode in enumerate(peeled, 1):
+        grades = sifter.first_modes(residues, mode)
+        spent = _is_spent(residues - mode, _EMD_FLOORS)
+        last = spent | (number == modes and not keep_weak_last)
+        going &= grades >= np.where(last, SOUND, WEAK)  # PyEMD never ends on a weak mode
         mode[~going] = 0
         residues -= mode
         counts += going
-        going &= ~_is_spent(residues, _EMD_FLOORS)
+        going &= ~spent
         if not going.any():
             break
     return peeled, counts

@@ -9,6 +9,9 @@ from cablewatch.dsp.envelopes import Cubics, System, fit_mean, subtract_mean
 from cablewatch.dsp.extrema import FIRST, LEAD, Array, Knots, find_extrema
 from cablewatch.dsp.vectors import MAX_LANES, count_lanes, lanes, load, select, splat, total
 
+# How sifting ended. A weak mode had fewer than three extrema left just as the sifting stopped.
+NO_MODE, WEAK, SOUND = range(3)
+
 # PyEMD's defaults. The absolute ones suppose a signal with a standard deviation of one.
 _MIN_ENERGY = 1e-10
 _ENERGY_RATIO = 0.2
@@ -34,18 +37,19 @@ class Sifter:
         self._marks = np.zeros(n // 4 + 1, np.int64)
 
     def first_modes(self, signals: Array, out: Array) -> Array:
-        """Add each signal's first mode to its row of `out`. Return which signals had one."""
-        return self._run(signals, 0.0, self._silence, out, len(signals))
+        """Add each signal's first mode, even a weak one, to its row of `out`. Return the grades."""
+        return self._run(signals, 0.0, self._silence, WEAK, out)
 
     def ensemble_sum(self, signal: Array, gain: float, noises: Array) -> tuple[Array, Array]:
-        """The sum of the first modes of each `signal + gain * noises[i]`, and which had one."""
+        """The sum of the sound first modes of each `signal + gain * noises[i]`, and the grades."""
         out = np.zeros((1, self.n))
-        return out[0], self._run(signal[None], gain, noises, out, len(noises))
+        return out[0], self._run(signal[None], gain, noises, SOUND, out)
 
-    def _run(self, signals: Array, gain: float, noises: Array, out: Array, members: int) -> Array:
-        found = np.empty(members, np.bool_)
-        _add_first_modes(signals, gain, noises, self.max_sifts, self._rows, self._marks, out, found)
-        return found
+    def _run(self, signals: Array, gain: float, noises: Array, lowest: int, out: Array) -> Array:
+        grades = np.empty(max(len(signals), len(noises)), np.int8)
+        scratch = self._rows, self._marks
+        _add_first_modes(signals, gain, noises, self.max_sifts, lowest, *scratch, out, grades)
+        return grades
 
 
 @kernel
@@ -54,10 +58,11 @@ def _add_first_modes(
     gain: float,
     noises: Array,
     max_sifts: int,
+    lowest_grade: int,
     rows: Array,
     marks: Array,
     out: Array,
-    found: Array,
+    grades: Array,
 ) -> None:
     """`signals`, `noises` and `out` have a row for each member, or one row that all share."""
     n = signals.shape[1]
@@ -66,7 +71,7 @@ def _add_first_modes(
     system = System(rows[5], rows[6], rows[7])
     mean = Cubics(rows[8], rows[9], rows[10], rows[11])
     level = 0.0
-    for member in range(len(found)):
+    for member in range(len(grades)):
         if member < len(signals):
             level = _centre(signals[member], centred)
         _add_noise(centred, gain, noises[member % len(noises)], mode)
@@ -84,8 +89,8 @@ def _add_first_modes(
                 and _changed_little(previous, offset, mode, n)
             )
             offset, done = 0.0, done + 1
-        found[member] = count > 2
-        if found[member]:
+        grades[member] = SOUND if count > 2 else WEAK if settled or done == max_sifts else NO_MODE
+        if grades[member] >= lowest_grade:
             _accumulate(mode, out[member % len(out)])
 
 

@@ -41,7 +41,8 @@ class _Vector(types.Type):
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+        value = ir.VectorType(element, vector.lanes)
+        super().__init__(manager, vector, value)  # type: ignore[no-untyped-call]
 
 
 register_model(_Vector)(_VectorModel)
