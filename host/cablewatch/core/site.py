@@ -142,6 +142,8 @@ def site_from_dict(stored: dict[str, Any]) -> Site:
         raise InputError(f"site version {version} is newer than {VERSION}: upgrade cablewatch")
     if isinstance(earthing := stored.get("earthing"), str):
         stored = {**stored, "earthing": earthing.strip().lower()}
+    if stored.get("line_hz") in (50, 60):  # also 50.0
+        stored = {**stored, "line_hz": int(stored["line_hz"])}
     try:
         return msgspec.convert(stored, Site, strict=False)
     except msgspec.ValidationError as error:

@@ -9,7 +9,7 @@ import numpy as np
 from cablewatch.core.errors import InputError
 from cablewatch.core.signals import Channel, Floats
 from cablewatch.core.site import BaySettings, ChannelRef, Ratio, ratio_value
-from cablewatch.power.units import channel_unit
+from cablewatch.power.units import parse_unit
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +118,7 @@ def build_bay(settings: BaySettings, channels: tuple[Channel, ...], notes: tuple
 def _signal(ref: ChannelRef, channels: tuple[Channel, ...], ratio: Ratio | None) -> Signal:
     position, sign = find_channel(ref, channels)
     channel = channels[position]
-    weight = sign * channel_unit(channel)[1]
+    weight = sign * parse_unit(channel.unit)[1]
     weight *= channel.primary_ratio if ratio is None else ratio_value(ratio)
     limits = None
     if channel.clip_limits:

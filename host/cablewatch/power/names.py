@@ -12,7 +12,7 @@ from enum import IntEnum
 from itertools import permutations
 
 from cablewatch.core.signals import Channel, Quantity
-from cablewatch.power.units import UNIT_IN_NAME, channel_unit, parse_unit
+from cablewatch.power.units import parse_unit
 
 
 class Clue(IntEnum):
@@ -49,8 +49,8 @@ class Label:
     quantity: Quantity | None
     circuit: str
     declared_bay: str
-    readings: tuple[Reading, ...]
-    residual: bool
+    readings: tuple[Reading, ...] = ()
+    residual: bool = False
 
 
 ALPHABETS = ("abc", "rst", "ryb", "rwb", "uvw", "123")
@@ -62,16 +62,18 @@ _LETTER = "[A-Za-zÀ-ɏЀ-ӿ]"
 _START = rf"(?:(?<!{_LETTER})|(?-i:(?<=[a-jl-z])(?=[A-Z])))"
 _END = rf"(?:(?!{_LETTER})|(?-i:(?<=[a-z])(?=[A-Z])))"
 _MARK = r"(?:red|yellow|white|blue|l?[abc]|[rstyuvw]|l?[123](?!\d{2}))"
-_PHASE_WORD = r"(?:phase|phs|ph|fase|faza|фаз[aы]?|ф|φ|ø)[ _.-]*"
+_PHASE_WORD = r"(?:phase|phs|ph|fase|faza|фаза|фазы|ф|φ|ø)[ _.-]*"
 _PHASES = (
     rf"(?P<word>{_PHASE_WORD})?(?P<first>{_MARK})"
     rf"(?:-?(?P<second>{_MARK})|[-_]?(?:n|g|e|pe))?(?:(?<!\d)|(?!\d))"
-    rf"(?P<after>相|[ _-]?(?:phase|ph){_END})?{_END}"
+    rf"(?P<after>相|[ _-]?(?:phase|ph|to[ _-](?:neutral|earth|ground)){_END})?{_END}"
 )
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text, re.IGNORECASE)
+    """In any letter case, and with Latin letters allowed for the Cyrillic ones that they mimic."""
+    either = re.sub("[авсо]", lambda m: f"[{m[0]}{m[0].translate(_LOOKALIKES)}]", text)
+    return re.compile(either, re.IGNORECASE)
 
 
 def words(latin: str, anywhere: str) -> re.Pattern[str]:
@@ -88,55 +90,59 @@ _RESIDUAL_SYMBOL = _pattern(
     rf"(?:3\*?|{_START})(?P<symbol>[iuv])[_ ]?(?:0|(?:o|n[esg]?|e[enf]?|g|sef|res|rsd){_END})"
 )
 _RESIDUAL_WORD = words(
-    r"residual|zero[ _-]?seq(?:uence)?|neutral|earth|ground|cbct|homopolaire",
+    r"residual|zero[ _-]?seq(?:uence)?|open[ _-]?delta|cbct|homopolaire",
     r"零序|开口三角|нулев\w*|ттнп",
 )
+_EARTH_WORD = words(r"neutral|earth|ground|(?<![-/])n", r"нейтрал\w*")
 _QUANTITY_WORDS: dict[Quantity, re.Pattern[str]] = {
     "current": words(
-        r"currents?|curr?|amps?|strom|courant|corriente|corrente|stroom|prąd|т[оo]к", "电流|電流"
+        r"currents?|curr?|amps?|strom|courant|corriente|corrente|stroom|prąd|ток", "电流|電流"
     ),
     "voltage": words(
         r"voltages?|volts?|phv|spannung|tensi[oó]ne?|tens[aã]o|spanning|napięcie",
-        "电压|電壓|電圧|н[аa]пряжение",
+        "电压|電壓|電圧|напряжение",
     ),
 }
-_LONE_SYMBOL = _pattern(rf"{_START}(?<!\d )(?<!\d)[iuv](?:abc)?{_END}")
+_LONE_SYMBOL = _pattern(rf"{_START}(?:[iu]|(?<!\d )(?<!\d)v)(?:abc)?{_END}")
 _FIRST_LETTER = _pattern(r"[\W\d_]*([iuv])")
 # Values that a relay works out, or receives from the far end of its line.
 _NOT_AN_INPUT = words(
     r"i?diff?(?:erential)?|i?bias|i?restr(?:aint?)?|(?:[iuv][abcn])?(?:rms|mag)|magnitude|angle|ang"
     r"|phasor|thd|harm(?:onic)?|freq(?:uency)?|avg|rem|remote",
-    r"差动|差流|制动|直流|高频|对侧|同步|有效值|幅值|相角|谐波|диф|т[оo]рм|уг[оo]л",
+    r"差动|差流|制动|直流|高频|对侧|同步|有效值|幅值|相角|谐波|диф|торм|угол",
 )
 
 
 def label_channels(channels: tuple[Channel, ...], trust_units: bool = False) -> list[Label]:
     """Where a name and its unit disagree, the name decides, unless `trust_units`."""
-    # A channel that has an angle beside it holds a magnitude.
-    angles = {c.name[:-5].strip(" _") for c in channels if c.name.lower().endswith("angle")}
-    return [
-        _label(replace(c, quantity="other") if c.name in angles else c, trust_units)
-        for c in channels
-    ]
+    names = {channel.name for channel in channels}
+    # A channel with an angle beside it holds a magnitude; GE relays give all such the phase "_".
+    angles = {name[:-5].strip(" _") for name in names if name.lower().endswith("angle")}
+    labels = []
+    for channel in channels:
+        worked_out = angles and (channel.name in angles or channel.phase == "_")
+        label = _label(replace(channel, quantity="other") if worked_out else channel, trust_units)
+        # After Id, Ie is the fifth input and not the earth current.
+        fifth = label.residual and channel.name[-1:] in "eE" and f"{channel.name[:-1]}d" in names
+        labels.append(replace(label, residual=False) if fifth else label)
+    return labels
 
 
 def _label(channel: Channel, trust_units: bool) -> Label:
-    name = _without_unit(unicodedata.normalize("NFKC", channel.name).strip())
+    name = unicodedata.normalize("NFKC", channel.name).strip()
     folded = name.translate(_LOOKALIKES)
-    by_unit = channel_unit(channel)[0]
+    by_name, by_unit = _named_quantity(folded), parse_unit(channel.unit)[0]
     bay = (channel.bay or "").strip()
     if bay.isdecimal() or parse_unit(bay)[0]:  # some recorders keep other things in this field
         bay = ""
     if "other" in (channel.quantity, by_unit) or _NOT_AN_INPUT.search(folded):
-        return Label(channel.name, "other", name, bay, (), residual=False)
-
-    fixed = channel.quantity or (by_unit if trust_units else None)
-    residual_symbol = _RESIDUAL_SYMBOL.search(folded)
-    by_name = _named_quantity(folded, residual_symbol)
+        return Label(channel.name, "other", name, bay)
     first_letter = _FIRST_LETTER.match(folded)
-    quantity = fixed or by_name or by_unit or (first_letter and _quantity(first_letter[1]))
+    clues = [by_unit, by_name] if trust_units else [by_name, by_unit]
+    hint = _quantity(first_letter[1]) if first_letter else None
+    quantity = next(filter(None, [channel.quantity, *clues, hint]), None)
     if not quantity:
-        return Label(channel.name, None, name, bay, (), residual=False)
+        return Label(channel.name, None, name, bay)
 
     symbols = [
         reading
@@ -145,37 +151,37 @@ def _label(channel: Channel, trust_units: bool) -> Label:
         for reading in _readings(match, Clue.SYMBOL, quantity, _rest(name, match.span("all")))
     ]
     symbols.sort(key=lambda reading: (reading.clue, ALPHABETS.index(reading.alphabet)))
-    residual_mark = residual_symbol or _RESIDUAL_WORD.search(folded)
-    loose = list(_loose_readings(name, folded, quantity, bool(by_name), bool(residual_symbol)))
+    mark = _residual_mark(folded, quantity, symbols)
+    loose = list(_loose_readings(name, folded, quantity, bool(by_name), bool(mark)))
+    phased = symbols or [reading for reading in loose if reading.clue == Clue.WORD]
     declared = (channel.phase or "").strip().translate(_LOOKALIKES)
-    if symbols and (symbols[0].alphabet == "abc" or not residual_symbol):
-        residual, circuit = False, symbols[0].circuit
-    elif residual_symbol:
-        residual, circuit = True, _rest(name, residual_symbol.span())
-    elif worded := [reading for reading in loose if reading.clue == Clue.WORD]:
-        residual, circuit = False, worded[0].circuit
+    hinted = _EARTH_WORD.search(folded) and not phased
+    residual = bool(mark or hinted or (_DECLARED_RESIDUAL.fullmatch(declared) and not symbols))
+    if phased and not residual:
+        circuit = phased[0].circuit
     else:
-        residual = bool(residual_mark or _DECLARED_RESIDUAL.fullmatch(declared))
-        circuit = _rest(name, (0, 0))
+        circuit = _rest(name, mark.span() if mark else (0, 0), lone=not mark)
 
     # Recorders mark their inputs A, B, C whatever is wired to them: Uab and 3I0 know better.
     match = _DECLARED_PHASE.fullmatch(declared)
-    if match and not (residual and residual_symbol) and not any(s.between_lines for s in symbols):
+    if match and not mark and not any(reading.between_lines for reading in phased):
         symbols += _readings(match, Clue.DECLARED, quantity, circuit)
     return Label(channel.name, quantity, circuit, bay, (*symbols, *loose), residual)
 
 
-def _without_unit(name: str) -> str:
-    found = UNIT_IN_NAME.search(name)
-    stem = name[: found.start()] if found and parse_unit(found[1])[0] else name
-    return stem if len(stem) > 1 else name
+def _residual_mark(folded: str, quantity: Quantity, symbols: list[Reading]) -> re.Match[str] | None:
+    """What plainly makes a name a residual's. A phase voltage, too, may be "to earth"."""
+    if any(s.clue == Clue.SYMBOL and s.alphabet in ("abc", "123") for s in symbols):
+        return None
+    mark = _RESIDUAL_SYMBOL.search(folded) or _RESIDUAL_WORD.search(folded)
+    return mark or (_EARTH_WORD.search(folded) if quantity == "current" and not symbols else None)
 
 
 def _quantity(symbol: str) -> Quantity:
     return "current" if symbol[0] in "Ii" else "voltage"
 
 
-def _named_quantity(folded: str, residual_symbol: re.Match[str] | None) -> Quantity | None:
+def _named_quantity(folded: str) -> Quantity | None:
     """By a tight symbol such as "Ub", else a word, else a looser symbol, which may be a numeral."""
     symbols = list(_SYMBOL.finditer(folded))
     for match in symbols:
@@ -184,7 +190,7 @@ def _named_quantity(folded: str, residual_symbol: re.Match[str] | None) -> Quant
     for quantity, pattern in _QUANTITY_WORDS.items():
         if pattern.search(folded):
             return quantity
-    if residual_symbol:
+    if residual_symbol := _RESIDUAL_SYMBOL.search(folded):
         return _quantity(residual_symbol["symbol"])
     if symbols:
         return _quantity(min(symbols, key=lambda match: not match["all"].isalnum())["symbol"])
@@ -195,7 +201,9 @@ def _named_quantity(folded: str, residual_symbol: re.Match[str] | None) -> Quant
 def _readings(match: re.Match[str], clue: Clue, quantity: Quantity, rest: str) -> Iterator[Reading]:
     marks = [mark.lower() for mark in (match["first"], match["second"]) if mark]
     if marks[0].isdecimal() and not (match["word"] or match["after"]):
-        clue = Clue.NUMBER if clue <= Clue.SYMBOL else Clue.DOUBTFUL
+        # "Current 1" may be a phase, but "Feeder 1 current" hardly.
+        plain = clue <= Clue.SYMBOL or (clue == Clue.WORD and not rest)
+        clue = Clue.NUMBER if plain else Clue.DOUBTFUL
     letters = tuple(_COLOURS.get(mark, mark[-1]) for mark in marks)
     for alphabet in ALPHABETS:
         if letters not in permutations(alphabet, len(letters)):
@@ -226,7 +234,12 @@ def _loose_readings(
 def _rest(name: str, span: tuple[int, int], lone: bool = False) -> str:
     """The name without `span` and without the words that only say what is measured."""
     rest = f"{name[: span[0]]} {name[span[1] :]}"
-    for pattern in (*_QUANTITY_WORDS.values(), _RESIDUAL_WORD, *([_LONE_SYMBOL] if lone else [])):
+    for pattern in (
+        *_QUANTITY_WORDS.values(),
+        _RESIDUAL_WORD,
+        _EARTH_WORD,
+        *([_LONE_SYMBOL] if lone else []),
+    ):
         for match in reversed(list(pattern.finditer(rest.translate(_LOOKALIKES)))):
             rest = f"{rest[: match.start()]} {rest[match.end() :]}"
     return tidy(rest)

@@ -8,7 +8,7 @@ from cablewatch.core.signals import Floats
 from cablewatch.power.frequency import measure_hz
 from cablewatch.power.phasors import Phasors, fit_phasors
 
-OPENING_S = 0.06
+_OPENING_S = 0.06
 _ENOUGH_RATE_HZ = 10_000
 _MOST_DISTORTION = 1.0  # beyond this a channel holds more noise than mains
 
@@ -20,10 +20,16 @@ class Survey:
     line_hz: float | None
     phasors: Phasors
     """Zero for a channel without mains, and for all when the stretch is too short to tell."""
+    fitted: Phasors
+    """The fundamental, however small a part of the channel it is."""
     distortion: Floats
     """The RMS of all but the fundamental and the mean, over the fundamental."""
     direct: Floats
     """The level of a channel that holds a steady value; otherwise zero."""
+
+
+def opening_samples(rate_hz: float) -> int:
+    return max(round(_OPENING_S * rate_hz), 1)
 
 
 def survey(values: Floats, rate_hz: float) -> Survey:
@@ -32,7 +38,7 @@ def survey(values: Floats, rate_hz: float) -> Survey:
     nothing = np.zeros(len(values))
     line_hz = measure_hz(values, rate_hz) if values.size else None
     if line_hz is None:
-        return Survey(None, nothing.astype(complex), nothing, nothing)
+        return Survey(None, nothing + 0j, nothing + 0j, nothing, nothing)
     period = rate_hz / line_hz
     values = values[:, : round(period * max(1, values.shape[1] // period))]
     phasors = fit_phasors(values, period)
@@ -42,6 +48,7 @@ def survey(values: Floats, rate_hz: float) -> Survey:
     return Survey(
         line_hz,
         np.where(live, phasors, 0),
+        phasors,
         np.divide(rest, abs(phasors), out=nothing, where=live),
         np.where(level > 10 * spread, level, 0),
     )

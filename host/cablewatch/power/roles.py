@@ -12,10 +12,12 @@ from cablewatch.core.signals import Channel, Floats, Stream
 from cablewatch.core.site import BaySettings, ChannelRef, Site
 from cablewatch.power.bays import Bay, build_bay
 from cablewatch.power.buses import pair_voltages
-from cablewatch.power.names import Label, label_channels
+from cablewatch.power.names import Label
 from cablewatch.power.opening import survey
-from cablewatch.power.sets import ChannelSet, find_sets
-from cablewatch.power.units import channel_unit
+from cablewatch.power.quantities import label_by_name_or_unit, settle_quantities
+from cablewatch.power.residuals import add_residuals
+from cablewatch.power.sets import ChannelSet, find_sets, worth_keeping
+from cablewatch.power.units import parse_unit
 
 _Plan: TypeAlias = tuple[BaySettings, tuple[str, ...]]
 """A bay as a site file would give it, with notes on how it was found."""
@@ -74,10 +76,11 @@ def _namesake(settings: BaySettings, found: list[_Plan], only: bool) -> _Plan:
 def _discover(stream: Stream, opening: Floats) -> list[_Plan]:
     channels = stream.channels
     seen = survey(opening, stream.rate_hz)
-    to_base = np.array([channel_unit(channel)[1] for channel in channels])
+    to_base = np.array([parse_unit(channel.unit)[1] for channel in channels])
     primary = seen.phasors * to_base * [channel.primary_ratio for channel in channels]
-    labels = label_channels(channels)
-    sets = find_sets(labels, seen, to_base)
+    labels = label_by_name_or_unit(channels)
+    sets = worth_keeping(add_residuals(find_sets(labels, seen, to_base), labels), labels, seen)
+    sets = settle_quantities(sets, channels, seen, to_base)
     currents = [found for found in sets if found.quantity == "current"]
     voltages = [found for found in sets if found.quantity == "voltage"]
     pairs = pair_voltages(currents, voltages, primary)
@@ -101,6 +104,8 @@ def _bay_names(leaders: list[ChannelSet], labels: list[Label]) -> list[str]:
     for leader in leaders:
         own = leader.declared_bay if declared[leader.declared_bay] == 1 else ""
         named = leader.circuit if leader.phases else labels[leader.first].name.strip()
+        if len(leaders) == 1 and parse_unit(named)[0]:  # as in Ia_A and VA(kV)
+            named = ""
         kind = "bus" if leader.quantity == "voltage" and len(leaders) > 1 else "feeder"
         name = own or named or leader.declared_bay or kind
         names.append(f"{kind} {name}" if name.isdecimal() else name)

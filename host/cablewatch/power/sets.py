@@ -15,8 +15,6 @@ from cablewatch.power.opening import Survey, in_line, rotation
 # Below this, an unnamed channel in volts is more likely a current clamp's output than a voltage.
 _LEAST_UNNAMED_V = 20.0
 _SPARE = words(r"spare|unused|reserved?|not used", r"备用|未用|резерв|^电[流压]\s*\d+\s*[IU3]")
-_NOT_A_FEEDER = words(r"nct|ref|ner|ngr|coil|petersen|star ?point", r"中性点|间隙|阻尼|消弧|дгр")
-_FEEDER = words(r"feeder|fdr|line|cable|bay|f(?=\d)", r"线|фидер")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,19 +46,17 @@ _Likeness: TypeAlias = Callable[[Label, Reading], object]
 
 
 def find_sets(labels: list[Label], seen: Survey, to_base: Floats) -> list[ChannelSet]:
-    """Every set, in file order. `to_base` turns each channel's unit into amperes or volts."""
+    """The sets, in file order. `to_base` turns each channel's unit into amperes or volts."""
     sets: list[ChannelSet] = []
     free = set(range(len(labels)))
     for found in _proposals(labels, free):
         if free.issuperset(found.measured) and _believable(found, seen, to_base):
-            sets.append(_in_order_seen(found, labels, seen))
+            sets.append(_with_note(found, labels))
             free.difference_update(found.measured)
-    sets.sort(key=lambda found: found.first)
-    sets = _with_residuals(sets, labels, sorted(p for p in free if labels[p].residual))
-    return [found for found in sets if not _superfluous(found, sets, labels, seen)]
+    return sorted(sets, key=lambda found: found.first)
 
 
-def _without_numbers(circuit: str) -> str:
+def without_numbers(circuit: str) -> str:
     return tidy(re.sub(r"\d+", "", circuit)).casefold()
 
 
@@ -71,39 +67,69 @@ def _proposals(labels: list[Label], free: set[int]) -> Iterator[ChannelSet]:
         for r in label.readings:
             kind = (r.clue, ALPHABETS.index(r.alphabet), r.between_lines, r.quantity)
             kinds[kind].append((position, r))
-    same_name: list[_Likeness] = [
-        lambda label, reading: (label.declared_bay, reading.circuit.casefold()),
-        lambda _, reading: reading.circuit.casefold(),
-    ]
-    # Neighbours may also differ in their input numbers (F1-IA, F2-IB) or, if declared, in anything.
-    neighbours: list[_Likeness] = [
-        lambda _, reading: _without_numbers(reading.circuit),
-        lambda label, _: label.declared_bay,
-    ]
-    for size in (3, 2):
-        for kind, members in sorted(kinds.items()):
-            for alike in same_name + neighbours[: 2 if kind[0] == Clue.DECLARED else 1]:
-                groups: dict[object, list[_Member]] = defaultdict(list)
-                for position, reading in members:
-                    if position in free:
-                        groups[alike(labels[position], reading)].append((position, reading))
-                for run in (run for group in groups.values() for run in _runs(group)):
-                    adjacent = run[-1][0] - run[0][0] <= 2 * (size - 1)
-                    if len(run) == size and (alike in same_name or (adjacent and size == 3)):
-                        yield _as_set(run, labels)
+    ranked = [members for _, members in sorted(kinds.items())]
+    for members in ranked:
+        yield from (_as_set(run, labels) for run in _threes(members, labels, free))
+    yield from _neighbours(labels)
+    for members in ranked:
+        for group in _groups(members, labels, free, _same_name):
+            if len({reading.phase for _, reading in group}) == 2:
+                yield from (_as_set(run, labels) for run in _runs(group) if len(run) == 2)
+
+
+def _same_name(_label: Label, reading: Reading) -> object:
+    return reading.circuit.casefold()
+
+
+def _same_bay_and_name(label: Label, reading: Reading) -> object:
+    return label.declared_bay, reading.circuit.casefold()
+
+
+def _same_but_numbers(_label: Label, reading: Reading) -> object:
+    return without_numbers(reading.circuit)  # F1-IA, F2-IB, F3-IC
+
+
+def _same_bay(label: Label, _reading: Reading) -> object:
+    return label.declared_bay
+
+
+def _threes(members: list[_Member], labels: list[Label], free: set[int]) -> Iterator[list[_Member]]:
+    """Channels with one name may stand anywhere; others must be close, as in Ua, Ia, Ub, Ib."""
+    reach: dict[_Likeness, int] = dict.fromkeys((_same_bay_and_name, _same_name), len(labels))
+    reach[_same_but_numbers] = 4
+    if members[0][1].clue == Clue.DECLARED:
+        reach[_same_bay] = 4
+    for alike, span in reach.items():
+        for group in _groups(members, labels, free, alike):
+            yield from (r for r in _runs(group) if len(r) == 3 and r[2][0] - r[0][0] <= span)
+
+
+def _groups(
+    members: list[_Member], labels: list[Label], free: set[int], alike: _Likeness
+) -> list[list[_Member]]:
+    groups: dict[object, dict[int, Reading]] = defaultdict(dict)
+    for position, reading in members:
+        if position in free:
+            groups[alike(labels[position], reading)].setdefault(position, reading)
+    return [list(group.items()) for group in groups.values()]
+
+
+def _neighbours(labels: list[Label]) -> Iterator[ChannelSet]:
+    """Any three channels of one quantity in a row, for their waveforms to vouch for."""
     for first in range(len(labels) - 2):
         three = labels[first : first + 3]
-        if three[0].quantity in ("current", "voltage") and not any(c.residual for c in three):
-            readings = [Reading(Clue.DOUBTFUL, "", three[0].quantity, k, "") for k in range(3)]
-            if len({(label.quantity, label.declared_bay) for label in three}) == 1:
-                yield _as_set(list(enumerate(readings, first)), labels)
+        quantity = three[0].quantity
+        alike = len({(label.quantity, label.declared_bay) for label in three}) == 1
+        if alike and quantity and quantity != "other" and not any(c.residual for c in three):
+            readings = [Reading(Clue.DOUBTFUL, "", quantity, phase, "") for phase in range(3)]
+            yield _as_set(list(enumerate(readings, first)), labels)
 
 
 def _runs(members: list[_Member]) -> list[list[_Member]]:
     """Split where a phase comes round again, as when several bays use the same names."""
     runs: list[list[_Member]] = [[]]
     for position, reading in members:
-        if any(reading.phase == other.phase or position == at for at, other in runs[-1]):
+        if any(reading.phase == other.phase for _, other in runs[-1]):
             runs.append([])
         runs[-1].append((position, reading))
     return runs
@@ -147,7 +173,7 @@ def _believable(found: ChannelSet, seen: Survey, to_base: Floats) -> bool:
     return found.quantity == "current" and (customary or bool(rotation(phasors)))
 
 
-def _in_order_seen(found: ChannelSet, labels: list[Label], seen: Survey) -> ChannelSet:
+def _with_note(found: ChannelSet, labels: list[Label]) -> ChannelSet:
     """Say so when only the waveforms show that three channels are phases."""
     if found.clue != Clue.DOUBTFUL:
         return found
@@ -156,87 +182,32 @@ def _in_order_seen(found: ChannelSet, labels: list[Label], seen: Survey) -> Chan
     return replace(found, circuit="", notes=(note,))
 
 
-def _with_residuals(
-    sets: list[ChannelSet], labels: list[Label], residuals: list[int]
-) -> list[ChannelSet]:
-    """Give each set its residual channel. Those left over stand for a feeder or a bus."""
-    sets = list(sets)
-    for belongs in (_follows, _named_alike, _only_candidate):
-        for index, found in enumerate(sets):
-            peers = [other for other in sets if other.quantity == found.quantity]
-            for position in residuals if found.residual is None else ():
-                label = labels[position]
-                if label.quantity == found.quantity and belongs(position, found, peers, labels):
-                    sets[index] = replace(found, residual=position)
-                    residuals.remove(position)
-                    break
-    for quantity in ("current", "voltage"):
-        peers = [found for found in sets if found.quantity == quantity]
-        alone = [p for p in residuals if labels[p].quantity == quantity]
-        if peers:
-            alone = _other_feeders(alone, peers, labels) if quantity == "current" else []
-        sets += [
-            ChannelSet(quantity, labels[p].circuit, labels[p].declared_bay, residual=p)
-            for p in alone
-            if quantity == "voltage" or not _NOT_A_FEEDER.search(labels[p].name)
-        ]
-    return sorted(sets, key=lambda found: found.first)
-
-
-def _follows(position: int, found: ChannelSet, _: list[ChannelSet], labels: list[Label]) -> bool:
-    label = labels[position]
-    if position != max(found.measured) + 1 or label.declared_bay not in ("", found.declared_bay):
-        return False
-    numbered_inputs = len({labels[member].circuit for member in found.measured}) > 1
-    same_bay = label.declared_bay and labels[position + 1 :][:1] != [label]
-    return bool(same_bay or numbered_inputs or label.circuit in ("", found.circuit))
-
-
-def _named_alike(
-    position: int, found: ChannelSet, peers: list[ChannelSet], labels: list[Label]
-) -> bool:
-    label = labels[position]
-    same_bay = [p for p in peers if label.declared_bay and p.declared_bay == label.declared_bay]
-    return (label.circuit.casefold(), label.declared_bay) == (
-        found.circuit.casefold(),
-        found.declared_bay,
-    ) or (same_bay == [found] and not _FEEDER.search(label.circuit))
-
-
-def _only_candidate(
-    position: int, found: ChannelSet, peers: list[ChannelSet], labels: list[Label]
-) -> bool:
-    rivals = [label for label in labels if label.residual and label.quantity == found.quantity]
-    plain = found.quantity == "voltage" or not _without_numbers(labels[position].circuit)
-    return len(peers) == len(rivals) == 1 and plain
-
-
-def _other_feeders(positions: list[int], peers: list[ChannelSet], labels: list[Label]) -> list[int]:
-    """Beside three-phase bays, one more residual input is usually a second CT on one of them."""
-    taken = {(found.circuit, found.declared_bay) for found in peers} | {("", "")}
-    named = [p for p in positions if (labels[p].circuit, labels[p].declared_bay) not in taken]
-    named = [p for p in named if not _NOT_A_FEEDER.search(labels[p].name)]
+def worth_keeping(sets: list[ChannelSet], labels: list[Label], seen: Survey) -> list[ChannelSet]:
+    """All but spare inputs, steady levels, and other views of a better set."""
     return [
-        p
-        for p in named
-        if len(named) > 1 or labels[p].declared_bay or _FEEDER.search(labels[p].name)
+        found
+        for found in sets
+        if not _superfluous(
+            found,
+            [s for s in sets if s.quantity == found.quantity and s.phases and s is not found],
+            labels[found.first].name,
+            seen,
+        )
     ]
 
 
-def _superfluous(
-    found: ChannelSet, sets: list[ChannelSet], labels: list[Label], seen: Survey
-) -> bool:
-    """Whether a set is a spare input, a steady level, or another view of a better set."""
-    peers = [p for p in sets if p.quantity == found.quantity and p is not found and p.phases]
+def _superfluous(found: ChannelSet, peers: list[ChannelSet], name: str, seen: Survey) -> bool:
     if not peers:
         return False
-    if _SPARE.search(labels[found.first].name):
+    if _SPARE.search(name):
         return not (found.phases and rotation(seen.phasors[found.measured], size_ratio=3))
-    largest = max(np.abs(seen.phasors[peer.measured]).max() for peer in peers)
+    largest = np.abs(seen.phasors[[at for peer in peers for at in peer.measured]]).max()
     if found.phases and seen.direct[found.measured].min() > 0.1 * largest > 0:
         return True
     if found.between_lines:
         return any(peer.circuit == found.circuit and not peer.between_lines for peer in peers)
-    # A relay that calls its inputs IA, IB and IC keeps IAX, IAT and the like for what it derives.
-    plain = any(not peer.circuit and peer.clue <= Clue.SYMBOL for peer in peers)
-    return plain and found.clue == Clue.GLUED and len(found.circuit) == 1
+    # A relay that calls its inputs IA, IB and IC keeps IAX, IDL1 and the like for what it derives.
+    named = [peer for peer in peers if peer.clue <= Clue.WORD]
+    if found.clue == Clue.GLUED:
+        return len(found.circuit) == 1 and any(not peer.circuit for peer in named)
+    return found.clue == Clue.DOUBTFUL and bool(named)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from cablewatch.core.signals import Channel, Quantity
+from cablewatch.core.signals import Quantity
 
 _UNIT = re.compile(
     r"(?P<prefix>kilo|milli|[kmuμкм千毫])? ?"
@@ -21,8 +21,6 @@ _OTHER_UNIT = re.compile(
     r"°.?|deg.*|rad|град.*|度|[km]?(hz|гц|w|вт|var?|ва[р]?|wh|ohms?|ом|ω)|m?s|rpm|bar",
     re.IGNORECASE,
 )
-# In "I(A)", the letter is as likely a phase as a unit; a factor of one suits both.
-UNIT_IN_NAME = re.compile(r"(?:\s*[(\[]|[,_ /]\s*(?=[kmк][AVАВ]$))([^()\[\]]+?)[)\]]?$")
 
 
 def parse_unit(unit: str) -> tuple[Quantity | None, float]:
@@ -32,9 +30,3 @@ def parse_unit(unit: str) -> tuple[Quantity | None, float]:
         factor = _PREFIXES.get((found["prefix"] or "").lower(), 1.0)
         return "current" if found["current"] else "voltage", factor
     return "other" if _OTHER_UNIT.fullmatch(text) else None, 1.0
-
-
-def channel_unit(channel: Channel) -> tuple[Quantity | None, float]:
-    """`parse_unit` for a channel, whose unit may stand in its name, as in "VA(kV)" or "Ia_kA"."""
-    in_name = UNIT_IN_NAME.search(channel.name)
-    return parse_unit(channel.unit or (in_name[1] if in_name else ""))

@@ -1,7 +1,7 @@
 """Reversed, swapped and dead channels, told apart from faults by how exactly they fit.
 
-A wiring error leaves a balanced set with one thing changed. A fault moves sizes and angles together,
-so anything that is not close to such a set is left as it was recorded.
+A wiring error leaves a balanced set with one thing changed. A fault moves sizes and angles
+together, so anything that is not close to such a set is left as it was recorded.
 """
 
 from dataclasses import dataclass
@@ -33,15 +33,12 @@ def check_wiring(bay: Bay, phasors: Phasors) -> Wiring:
     signals = bay.currents + bay.voltages
     phasors = np.where(abs(phasors) > [_noise(signal) for signal in signals], phasors, 0)
     currents, voltages = np.split(phasors, [len(bay.currents)])
-    supply = _sense(voltages)
     # A displaced neutral can mimic a reversed VT, but only in the opposite phase order.
     voltage_signs = _signs(voltages, 10, 1.2, _sense(currents) or 1)
-    current_signs = _signs(currents, *((20, 1.5) if supply else (12, 1.3)), supply)
+    current_signs = _signs(currents, *((20, 1.5) if _sense(voltages) else (12, 1.3)))
     currents, voltages = currents * current_signs, voltages * voltage_signs
     signs = (*current_signs, *voltage_signs)
-    # Beside unbalanced currents, a missing voltage is a fault to earth.
-    unfaulted = not currents.any() or _sense(currents)
-    dead = (*_dead(currents), *(bool(d and unfaulted) for d in _dead(voltages)))
+    dead = _dead_channels(currents, voltages)
 
     notes = []
     for index, signal in enumerate(signals):
@@ -74,7 +71,9 @@ def _sense(phasors: Phasors) -> int:
     return rotation(phasors, 25, 2) if len(phasors) else 0
 
 
-def _signs(phasors: Phasors, within_deg: float, size_ratio: float, sense: int) -> tuple[int, ...]:
+def _signs(
+    phasors: Phasors, within_deg: float, size_ratio: float, sense: int = 0
+) -> tuple[int, ...]:
     """The signs that balance a set by reversing one phase, turning in `sense` if that is known."""
     for signs in ((-1, 1, 1), (1, -1, 1), (1, 1, -1)) if len(phasors) else ():
         turns = rotation(phasors * signs, within_deg, size_ratio)
@@ -83,7 +82,17 @@ def _signs(phasors: Phasors, within_deg: float, size_ratio: float, sense: int) -
     return (1,) * len(phasors)
 
 
-def _dead(phasors: Phasors) -> list[bool]:
+def _dead_channels(currents: Phasors, voltages: Phasors) -> tuple[bool, ...]:
+    """An earth fault on two phases leaves one current at nothing, and on one phase one voltage."""
+    two_sag = (abs(voltages) < 0.7 * abs(voltages).max(initial=0)).sum() == 2
+    unbalanced = currents.any() and not _sense(currents)
+    return (
+        *(silent and not two_sag for silent in _silent(currents)),
+        *(silent and not unbalanced for silent in _silent(voltages)),
+    )
+
+
+def _silent(phasors: Phasors) -> list[bool]:
     others = [np.delete(phasors, phase) for phase in range(len(phasors))]
     return [
         bool(abs(phasor) < _DEAD_SHARE * abs(rest).min() and rotation(rest, 20, 1.5))

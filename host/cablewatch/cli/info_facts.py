@@ -1,0 +1,197 @@
+"""Read through a file once, in constant memory, and gather what `info` shows."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from cablewatch.core.signals import Block, Channel, Floats, Gap, Notice, Settings, Stream
+from cablewatch.core.site import Site, site_from_dict
+from cablewatch.diagnoses import obstacles
+from cablewatch.formats.parts import About, Options
+from cablewatch.formats.sources import parts
+from cablewatch.power.bays import Bay, Signal, combine
+from cablewatch.power.opening import opening_samples, survey
+from cablewatch.power.roles import bay_settings, map_bays
+from cablewatch.power.wiring import check_wiring
+
+_MOST_LISTED = 1000  # gaps, stretches or notes
+_Identity = tuple[tuple[str, str], ...]
+
+
+@dataclass(slots=True)
+class _Tally:
+    """What has been seen of one stream."""
+
+    stream: Stream
+    first: int
+    end: int
+    samples: int = 0
+    blocks: int = 0
+    opening: list[Floats] = field(default_factory=list)
+
+    def add(self, block: Block) -> None:
+        wanted = opening_samples(self.stream.rate_hz) - self.samples
+        unbroken = block.first == self.first + self.samples
+        if wanted > 0 and unbroken and self.stream.kind == "continuous":
+            self.opening.append(Block(block.stream, 0, block.samples[:, :wanted]).values())
+        self.end = block.end
+        self.samples += block.end - block.first
+        self.blocks += 1
+
+    def opening_values(self) -> Floats:
+        return np.hstack([np.empty((len(self.stream.channels), 0)), *self.opening])
+
+
+@dataclass(slots=True)
+class _Scan:
+    about: About = field(default_factory=lambda: About(""))
+    tallies: dict[int, _Tally] = field(default_factory=dict)
+    ranges: dict[_Identity, Floats] = field(default_factory=dict)
+    """The lowest and highest values of each group of channels, over all its streams."""
+    gaps: list[Gap] = field(default_factory=list)
+    gap_count: int = 0
+    notes: Counter[str] = field(default_factory=Counter)
+    site: Site | None = None
+
+    def add(self, block: Block) -> None:
+        stream = block.stream
+        self.tallies.setdefault(stream.id, _Tally(stream, block.first, block.end)).add(block)
+        extremes = np.stack([block.samples.min(axis=1), block.samples.max(axis=1)], axis=1)
+        values = Block(stream, 0, extremes).values()
+        both = np.hstack([values, self.ranges.get(_identity(stream), values)])
+        self.ranges[_identity(stream)] = np.stack([both.min(axis=1), both.max(axis=1)], axis=1)
+
+
+def _identity(stream: Stream) -> _Identity:
+    return tuple((channel.name, channel.unit) for channel in stream.channels)
+
+
+def _scan(path: str, options: Options) -> _Scan:
+    scan = _Scan()
+    for part in parts(path, options):
+        if isinstance(part, Block) and part.samples.size:
+            scan.add(part)
+        elif isinstance(part, Gap):
+            scan.gap_count += 1
+            scan.gaps += [part] if scan.gap_count <= _MOST_LISTED else []
+        elif isinstance(part, Notice) and len(scan.notes) < _MOST_LISTED:
+            scan.notes[part.text] += 1
+        elif isinstance(part, About):
+            scan.about = part
+        elif isinstance(part, Settings):
+            scan.site = site_from_dict(part.site)
+    return scan
+
+
+def describe(path: str, site: Site | None, options: dict[str, Any]) -> tuple[dict[str, Any], Site]:
+    """The facts about a file, as plain data, and the site with the file's bays filled in."""
+    scan = _scan(path, Options(**options))
+    site = site or scan.site or Site()
+    tallies = list(scan.tallies.values())
+    groups: dict[_Identity, list[_Tally]] = {}
+    for tally in tallies:
+        groups.setdefault(_identity(tally.stream), []).append(tally)
+
+    channels: list[dict[str, Any]] = []
+    bays: list[dict[str, Any]] = []
+    settings = {}
+    reasons: list[dict[str, str | None]] = []
+    measured_hz = None
+    for identity, group in groups.items():
+        lead = next((tally for tally in group if tally.stream.kind == "continuous"), group[0])
+        opening = lead.opening_values()
+        mapped = map_bays(lead.stream, opening, site)
+        settings |= {bay.name: bay for bay in bay_settings(lead.stream, opening, site)}
+        measured_hz = measured_hz or survey(opening, lead.stream.rate_hz).line_hz
+        channels += _channels(lead.stream.channels, scan.ranges[identity], mapped)
+        bays += [_bay(bay, opening, lead.stream.rate_hz) for bay in mapped]
+        reasons += [obstacles(tally.stream, mapped) for tally in [lead, *group]]
+
+    streams = [tally.stream for tally in tallies]
+    starts_s = [tally.stream.time_s(tally.first) for tally in tallies]
+    ends_s = [tally.stream.time_s(tally.end) for tally in tallies]
+    facts = {
+        "source": path,
+        **asdict(scan.about),
+        "samples": sum(tally.samples for tally in next(iter(groups.values()), [])),
+        "rate_hz": streams[0].rate_hz if streams else None,
+        "duration_s": max(ends_s, default=0) - min(starts_s, default=0),
+        "line_hz": site.line_hz or next((s.line_hz for s in streams if s.line_hz), None),
+        "measured_hz": measured_hz,
+        "stretches": [_stretch(tally) for tally in tallies[:_MOST_LISTED]],
+        "gap_count": scan.gap_count,
+        "gaps": [
+            {"start_s": gap.stream.time_s(gap.first), "samples": gap.count, "cause": gap.cause}
+            for gap in scan.gaps
+        ],
+        "notes": list(scan.notes),
+        "channels": channels,
+        "bays": bays,
+        "diagnoses": {
+            name: reason if all(each[name] for each in reasons) else None
+            for name, reason in (reasons[0] if reasons else {}).items()
+        },
+    }
+    return facts, msgspec.structs.replace(site, bay=tuple(settings.values()))
+
+
+def _stretch(tally: _Tally) -> dict[str, Any]:
+    stream = tally.stream
+    return {
+        "kind": stream.kind,
+        "start_s": stream.time_s(tally.first),
+        "end_s": stream.time_s(tally.end),
+        "rate_hz": stream.rate_hz,
+        "samples": tally.samples,
+        **({"bursts": tally.blocks} if stream.kind == "burst" else {}),
+    }
+
+
+def _roles(bay: Bay) -> list[tuple[str, Signal]]:
+    volts = ("voltage A", "voltage B", "voltage C") if bay.to_earth else ("line voltage",) * 3
+    roles = [
+        *zip(("current A", "current B", "current C"), bay.currents, strict=False),
+        *zip(volts, bay.voltages, strict=False),
+        ("residual current", bay.residual_current),
+        ("residual voltage", bay.residual_voltage),
+    ]
+    # A phase that is worked out from two others comes first, so that their own roles replace it.
+    return sorted(((r, s) for r, s in roles if s), key=lambda pair: -len(pair[1].terms))
+
+
+def _channels(
+    channels: tuple[Channel, ...], ranges: Floats, bays: tuple[Bay, ...]
+) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = [
+        {"name": c.name, "unit": c.unit, "min": low, "max": high, "role": None, "bays": []}
+        for c, (low, high) in zip(channels, ranges.tolist(), strict=True)
+    ]
+    for bay in bays:
+        for role, signal in _roles(bay):
+            for position, weight in signal.terms:
+                row = rows[position]
+                row["role"] = role
+                row["to_primary"] = weight if len(signal.terms) == 1 else None
+                row["bays"] = list(dict.fromkeys([*row["bays"], bay.name]))
+    return rows
+
+
+def _bay(bay: Bay, opening: Floats, rate_hz: float) -> dict[str, Any]:
+    seen = survey(combine(bay.currents + bay.voltages, opening), rate_hz)
+    # Three channels of noise can fit any pattern, so a set counts only if one holds mains.
+    phasors = seen.fitted * seen.phasors.reshape(-1, 3).any(axis=1).repeat(3)
+    sizes = abs(phasors).tolist()
+    return {
+        "name": bay.name,
+        "currents": [signal.name for signal in bay.currents],
+        "voltages": [signal.name for signal in bay.voltages],
+        "to_earth": bay.to_earth,
+        "residual_current": bay.residual_current and bay.residual_current.name,
+        "residual_voltage": bay.residual_voltage and bay.residual_voltage.name,
+        "opening_a": sizes[: len(bay.currents)],
+        "opening_v": sizes[len(bay.currents) :],
+        "notes": [*bay.notes, *check_wiring(bay, phasors).notes],
+    }
