@@ -8,7 +8,7 @@ import numpy as np
 
 from cablewatch.core.signals import Floats
 from cablewatch.simulation.events import fault_arcs
-from cablewatch.simulation.kinds import DRAWERS, Case
+from cablewatch.simulation.kinds import DRAWERS, LONGEST_S, Case
 from cablewatch.simulation.network import Current
 from cablewatch.simulation.sampling import LEAD_SAMPLES, Sampler, with_residual
 from cablewatch.simulation.solver import Change, Solver
@@ -35,6 +35,8 @@ def draw(kind: str, seed: int) -> Case:
 
 
 def simulate(case: Case, rate_hz: float, duration_s: float) -> Simulation:
+    if not case.start_s < duration_s <= LONGEST_S:
+        raise ValueError(f"this case lasts {case.start_s:.3f} to {LONGEST_S} s, not {duration_s}")
     plant, sampler = case.plant, Sampler(rate_hz)
     arcs = fault_arcs(plant, case.fault) if case.fault else {}
     loads = tuple(branch.name for branch in feeder_loads(plant, MONITORED))
@@ -54,5 +56,6 @@ def simulate(case: Case, rate_hz: float, duration_s: float) -> Simulation:
     head, load_a, fault_a = np.split(probes, [len(HEAD), len(HEAD) + 3])
     time_s = sampler.start_s + sampler.step_s * np.arange(1, probes.shape[1] + 1)
     unfinished = any(inspect.getgeneratorstate(p) != inspect.GEN_CLOSED for p in arcing)
+    values, fault_a = np.split(sampler.sample(np.vstack([head, fault_a])), [len(HEAD)])
     run = Run(time_s, head[3:], load_a, fault_a, changes, unfinished)
-    return Simulation(with_residual(sampler.sample(head)), measure(plant, case.fault, run))
+    return Simulation(with_residual(values), measure(plant, case.fault, run))

@@ -6,11 +6,12 @@ sine of each harmonic, and the arcs' currents. A time step is one product of a m
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from cablewatch.core.signals import Floats
 from cablewatch.simulation.network import (
@@ -22,10 +23,17 @@ from cablewatch.simulation.network import (
     Probe,
     Switch,
     Voltage,
+    phase_matrix,
 )
 
 _LEAK_S = 1e-9  # from every node to earth, so that a part switched off still has a voltage
 _CONTACT_OHM = 1e-6  # so that closed switches in parallel share their current
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+
+def _one_thread(function: _Function) -> _Function:
+    """On matrices this small, BLAS's threads gain nothing and then spin on the other cores."""
+    return cast(_Function, ThreadpoolController().wrap(limits=1, user_api="blas")(function))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -81,6 +89,7 @@ class Equations:
         self.elements[element.name] = element
         self._stamp(element)
 
+    @_one_thread
     def solve(self, closed: Collection[str]) -> Solution:
         """Factorise the nodal equations, extended by the current in each closed switch."""
         count, nodes = self._conductors, len(self._incidence) - 1
@@ -126,6 +135,7 @@ class Equations:
         rows = (solution.current_a[self._spans[name]][probe.conductor] for name in names)
         return sum(rows, np.zeros(self.inputs))
 
+    @_one_thread
     def steady_inputs(self, solution: Solution, line_hz: float, time_s: float) -> Floats:
         """The inputs in the periodic state of the stepped equations, so that nothing settles."""
         states = self.states
@@ -165,16 +175,15 @@ class Equations:
 
     def _stamp(self, element: Branch | Capacitor) -> None:
         span, size = self._spans[element.name], len(element.start)
-        unit = np.eye(size)
         if isinstance(element, Capacitor):
-            reactive = _square(element.capacitance_f, unit) * (2.0 / self._step_s)
-            loss = _square(element.conductance_s, unit)
+            reactive = phase_matrix(element.capacitance_f, size) * (2.0 / self._step_s)
+            loss = phase_matrix(element.conductance_s, size)
             self._conductance[span, span] = reactive + loss
-            self._trapezoidal[:, span, span] = loss - reactive, -unit
+            self._trapezoidal[:, span, span] = loss - reactive, -np.eye(size)
             self._euler[0, span, span] = -reactive
             return
-        reactive = _square(element.inductance_h, unit) * (2.0 / self._step_s)
-        loss = _square(element.resistance_ohm, unit)
+        reactive = phase_matrix(element.inductance_h, size) * (2.0 / self._step_s)
+        loss = phase_matrix(element.resistance_ohm, size)
         try:
             self._conductance[span, span] = conductance = np.linalg.inv(reactive + loss)
         except np.linalg.LinAlgError:
@@ -190,8 +199,3 @@ class Equations:
 
 def _has_history(element: Branch | Capacitor) -> bool:
     return isinstance(element, Capacitor) or bool(np.count_nonzero(element.inductance_h))
-
-
-def _square(values: ArrayLike, unit: Floats) -> Floats:
-    array = np.asarray(values, dtype=np.float64)
-    return array if array.ndim == 2 else array * unit

@@ -147,15 +147,16 @@ def transformer(
     nodes: Nodes,
     rated_a: float,
     remanence: Sequence[float],
-    resistance: float = 0.01,
+    resistance: float,
+    on: bool = False,
 ) -> list[Part]:
-    """Unloaded, delta-wound and switched off. `remanence` and `resistance` are per unit."""
+    """Unloaded and delta-wound. `remanence` and `resistance` are per unit."""
     base_ohm = 3.0 * plant.phase_v / rated_a
     base_h, flux_wb = base_ohm / plant.omega, math.sqrt(2.0) * plant.voltage_v / plant.omega
     starts, cores = phases(name), phases(f"{name} core")
     ends = (*starts[1:], starts[0])
     parts: list[Part] = [
-        *poles(name, nodes, starts, False),
+        *poles(name, nodes, starts, on),
         Branch(f"{name} windings", starts, cores, resistance * base_ohm),
         Branch(f"{name} iron", cores, ends, 400.0 * base_ohm),
     ]

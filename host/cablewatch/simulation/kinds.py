@@ -26,7 +26,8 @@ from cablewatch.simulation.substation import (
 )
 
 _EARLIEST_S = 0.09
-_ENDLESS = 400  # strikes
+LONGEST_S = 2.0
+"""A case is one event; an intermittent fault keeps striking for at least this long."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -153,8 +154,9 @@ def _intermittent(random: Generator, bay: str) -> Case:
     plant = draw_plant(random, LOW_CURRENT)
     case = _fault(random, plant, bay, _earth_path(random), _spark_ohm(random), 0.05)
     spacing_s = log_uniform(random, 0.4, 2.5) / plant.actual_hz
-    times_s = case.start_s + spacing_s * random.uniform(0.5, 1.5, _ENDLESS).cumsum()
-    sparks = _sparks(random, plant, _ENDLESS, spacing_s * plant.actual_hz)
+    count = math.ceil(1.2 * LONGEST_S / spacing_s)
+    times_s = case.start_s + spacing_s * random.uniform(0.5, 1.5, count).cumsum()
+    sparks = _sparks(random, plant, count, spacing_s * plant.actual_hz)
     return _restriking(case, [replace(s, after_s=t) for s, t in zip(sparks, times_s, strict=True)])
 
 
@@ -240,15 +242,18 @@ def _capacitor(random: Generator, on_bus: bool) -> Case:
     return replace(case, parts=bank + _switching(random, case, "bank", was_on))
 
 
-def _transformer(random: Generator, plant: Plant) -> list[Part]:
-    remanence = (cmath.rect(random.uniform(0.0, 0.7), random.uniform(0, 6.3)) * ROTATION).real
+def _transformer(random: Generator, plant: Plant, on: bool) -> list[Part]:
+    remanence = (
+        cmath.rect(random.uniform(0.0, 0.7), random.uniform(0.0, math.tau)) * ROTATION
+    ).real
     rated_a, resistance = log_uniform(random, 8.0, 200.0), log_uniform(random, 0.005, 0.05)
-    return events.transformer(plant, "unit", _on_feeder(random), rated_a, remanence, resistance)
+    return events.transformer(plant, "unit", _on_feeder(random), rated_a, remanence, resistance, on)
 
 
 def _inrush(random: Generator) -> Case:
     case = _quiet(random)
-    return replace(case, parts=_transformer(random, case.plant) + _closing(random, case, "unit"))
+    unit = _transformer(random, case.plant, on=False)
+    return replace(case, parts=unit + _closing(random, case, "unit"))
 
 
 def _breaker_name(whole_bus: bool) -> str:
@@ -261,8 +266,7 @@ def _energising(random: Generator, whole_bus: bool) -> Case:
     feeder = case.plant.feeder
     feeder = replace(feeder, energised=whole_bus, load=replace(feeder.load, harmonics={}))
     parts = [
-        *_transformer(random, case.plant),
-        *events.closing("unit", [0.0] * 3),
+        *_transformer(random, case.plant, on=True),
         *_closing(random, case, _breaker_name(whole_bus)),
     ]
     return Case(

@@ -1,9 +1,9 @@
 """What a network is made of, and what can be measured in it. Nodes are named by strings."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from cablewatch.core.signals import Floats
 
 EARTH = "earth"
 Nodes: TypeAlias = tuple[str, ...]
+_Other = TypeVar("_Other")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -96,6 +97,12 @@ def poles(name: str, start: Sequence[str], end: Sequence[str], closed: bool) -> 
     return [Switch(*pole, closed) for pole in zip(phases(name), start, end, strict=True)]
 
 
+def phase_matrix(values: ArrayLike, size: int) -> Floats:
+    """From a number, a value for each conductor, or a matrix."""
+    array = np.asarray(values, dtype=np.float64)
+    return array if array.ndim == 2 else array * np.eye(size)
+
+
 def transposed(positive: float, zero: float) -> Floats:
     """The phase matrix of a symmetrical three-phase element with these sequence values."""
     return positive * np.eye(3) + (zero - positive) / 3.0
@@ -118,3 +125,24 @@ def pi_section(
         Capacitor(f"{series.name} near", series.start, earths, half_f),
         Capacitor(f"{series.name} far", series.end, earths, half_f),
     ]
+
+
+def lumped(parts: Iterable[_Other | Capacitor]) -> list[_Other | Capacitor]:
+    """Capacitors in parallel become one, under the first's name: fewer states, shorter steps."""
+    others: list[_Other] = []
+    capacitors: dict[tuple[Nodes, Nodes], Capacitor] = {}
+    for part in parts:
+        if not isinstance(part, Capacitor):
+            others.append(part)
+        elif (first := capacitors.setdefault((part.start, part.end), part)) is not part:
+            size = len(part.start)
+            farads = phase_matrix(first.capacitance_f, size) + phase_matrix(
+                part.capacitance_f, size
+            )
+            siemens = phase_matrix(first.conductance_s, size) + phase_matrix(
+                part.conductance_s, size
+            )
+            capacitors[part.start, part.end] = replace(
+                first, capacitance_f=farads, conductance_s=siemens
+            )
+    return [*others, *capacitors.values()]

@@ -10,14 +10,15 @@ LEAD_SAMPLES = 24
 """The filter's length. A solver starts this many samples early, to fill it."""
 _ORDER = 6
 _CORNER = 0.38  # of the sample rate
-_LEAST_SOLVER_HZ = 40_000.0
 
 
 class Sampler:
     """A Butterworth filter, causal like a recorder's: it delays by 1.6 samples."""
 
-    def __init__(self, rate_hz: float) -> None:
-        self.steps = max(math.ceil(_LEAST_SOLVER_HZ / rate_hz), 3)
+    def __init__(self, rate_hz: float, least_solver_hz: float = 40e3) -> None:
+        if not 0.0 < rate_hz < math.inf:
+            raise ValueError(f"a sample rate must be above 0 Hz, not {rate_hz}")
+        self.steps = max(math.ceil(least_solver_hz / rate_hz), 3)
         """Solver steps to a sample."""
         self.step_s = 1.0 / (rate_hz * self.steps)
         self.start_s = -LEAD_SAMPLES / rate_hz

@@ -2,15 +2,14 @@
 
 import math
 
-from numba import njit
-
 from cablewatch.core.signals import Floats
+from cablewatch.dsp.compiling import kernel
 
 # Saturated inductance over burden resistance: how fast a saturated core's output collapses.
 _SATURATED_S = 3e-4
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def magnetise(
     signal: Floats, fade: Floats, corner: float, knee: float, step_s: float, state: Floats
 ) -> None:
@@ -28,7 +27,7 @@ def magnetise(
     state[0], state[1], state[2] = magnetising, flux, previous
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def lag(signal: Floats, fade: Floats, corner: float, state: Floats) -> None:
     """One pole, solved exactly for an input that is straight between samples."""
     decay = math.exp(-corner)

@@ -18,7 +18,6 @@ from cablewatch.simulation.network import Arc, Branch, Capacitor, Element, Probe
 
 _DAMPING_HALF_STEPS = 4
 _KEPT_SOLUTIONS = 64
-_VECTOR = 16  # outputs are padded to whole passes of the compiled loop's vector instructions
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,9 +182,7 @@ class Solver:
                 self._solutions.clear()
             solution = self._equations.solve(closed)
             probes = [self._equations.row(solution, probe) for probe in self._probes]
-            rows = np.vstack([solution.trapezoidal, solution.arc_v, *probes])
-            columns = np.zeros((rows.shape[1], math.ceil(len(rows) / _VECTOR) * _VECTOR))
-            columns[:, : len(rows)] = rows.T
+            columns = stepping.as_columns([solution.trapezoidal, solution.arc_v, *probes])
             self._solutions[closed] = solution, columns
         return self._solutions[closed]
 
@@ -196,18 +193,18 @@ class Solver:
         turns = np.exp(1j * np.pi * self.line_hz * self.step_s * np.array(self._equations.orders))
         burning = np.flatnonzero(self._arcs[:, stepping.CONDUCTANCE])
         done, self._half_steps = stepping.advance(
-            stepping.State(
-                self._inputs, self._history, self._arcs, turns.view(np.float64).reshape(-1, 2)
-            ),
+            stepping.State(self._inputs, self._history, self._arcs),
             self._columns,
             self._solution.euler,
+            turns.view(np.float64).reshape(-1, 2),
+            burning,
             np.array(rows).reshape(len(rows), len(self._inputs)),
             watches,
             self.step_s,
             self._half_steps,
             samples,
+            np.empty(self._columns.shape[1]),
             np.empty((len(burning), len(burning) + 1)),
-            burning,
         )
         for (waiter, _), watch in zip(watching, watches, strict=True):
             waiter.watch = watch

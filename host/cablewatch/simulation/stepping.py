@@ -1,13 +1,15 @@
 """The solver's inner loop: time steps with fixed switches, until something watched happens."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from cablewatch.core.signals import Floats
+from cablewatch.dsp.compiling import kernel, step
+from cablewatch.dsp.vectors import lanes, load, splat, store, total
 
 # What a watch tests, and the columns of the table of watches.
 EXCEEDS, CROSSES, HEATS = range(3)
@@ -15,7 +17,9 @@ TEST, LEVEL, LIMIT, MEMORY, FIRED = range(5)
 # The columns of the table of arcs. A conductance of zero is an open gap.
 CONDUCTANCE, VOLTAGE, RESISTANCE, TIME_CONSTANT = range(4)
 _LEAST_ARC_S = 1e-7  # a burning arc must be able to heat up again after a current zero
-_FAST = {"contract", "reassoc"}
+_NEGLIGIBLE_A = 1e-100  # a decay must not reach denormal numbers, which are slow
+_BLOCK = 16  # two of the widest vectors
+_CACHE_LINE = 64
 
 
 class State(NamedTuple):
@@ -24,100 +28,112 @@ class State(NamedTuple):
     history: Floats
     """For the next step."""
     arcs: Floats
-    half_turns: Floats
-    """The cosine and sine of the angle that each harmonic turns through in half a step."""
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+def as_columns(rows: Sequence[Floats]) -> Floats:
+    """The transpose, padded to whole blocks and aligned, as `advance` needs it."""
+    matrix = np.vstack(rows).T
+    width = math.ceil(matrix.shape[1] / _BLOCK) * _BLOCK
+    spare = np.zeros(len(matrix) * width + _CACHE_LINE)
+    first = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
+    columns = spare[first : first + len(matrix) * width].reshape(-1, width)
+    columns[:, : matrix.shape[1]] = matrix
+    return columns
+
+
+@kernel
 def advance(
     state: State,
     columns: Floats,
     euler: Floats,
+    half_turns: Floats,
+    burning: NDArray[np.int64],
     watch_rows: Floats,
     watches: Floats,
     step_s: float,
     half_steps: int,
     samples: Floats,
+    outputs: Floats,
     work: Floats,
-    burning: NDArray[np.int64],
 ) -> tuple[int, int]:
     """Fill rows of `samples` until a watch fires. Return their count, and the half steps left.
 
-    Row k of `columns` is what input k adds to the outputs: the next history currents, the arcs'
+    `columns[k]` is what input k adds to the `outputs`: the next history currents, the arcs'
     voltages, the probes. The first `half_steps` are by backward Euler, which does not ring.
+    `half_turns` holds the cosine and sine of the angle that each harmonic turns in half a step.
     """
-    inputs, history, arcs, half_turns = state
-    states, first_arc = len(history), len(inputs) - len(arcs)
-    outputs = np.empty(columns.shape[1])
-    done = 0
+    inputs, history, arcs = state
+    states, done = len(history), 0
     while done < len(samples):
         halves = 1 if half_steps else 2
-        for k in range(states):
-            inputs[k] = history[k]
-        for _ in range(halves):
-            _turn_sources(inputs, states, half_turns)
-        _combine(columns, inputs, first_arc, outputs)
-        for k in range(first_arc, len(inputs)):
-            inputs[k] = 0.0
+        _load_inputs(inputs, history, half_turns, halves)
+        _combine(columns, inputs, outputs)
         if len(burning):
             _solve_arcs(columns, inputs, outputs, states, arcs, burning, work)
             _heat_arcs(inputs, arcs, burning, 0.5 * halves * step_s)
         half_steps = max(half_steps - 1, 0)
         if half_steps:
             for k in range(states):
-                history[k] = _dot(euler, k, inputs)
-        else:
-            for k in range(states):
-                history[k] = outputs[k]
+                outputs[k] = _dot(euler, k, inputs)
+        for k in range(states):
+            history[k] = outputs[k] if abs(outputs[k]) > _NEGLIGIBLE_A else 0.0
         if half_steps % 2 == 0:
             for k in range(samples.shape[1]):
                 samples[done, k] = outputs[states + len(arcs) + k]
             done += 1
-            if len(watches) and _any_fired(watch_rows, watches, inputs, step_s):
+            if _any_fired(watch_rows, watches, inputs, step_s):
                 break
     return done, half_steps
 
 
-_step = njit(fastmath=_FAST, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-
-
-@_step
-def _turn_sources(inputs: Floats, states: int, turns: Floats) -> None:
+@step
+def _load_inputs(inputs: Floats, history: Floats, turns: Floats, halves: int) -> None:
+    states = len(history)
+    for k in range(states):
+        inputs[k] = history[k]
     for k in range(len(turns)):
         cos, sin = inputs[states + 2 * k], inputs[states + 2 * k + 1]
-        inputs[states + 2 * k] = cos * turns[k, 0] - sin * turns[k, 1]
-        inputs[states + 2 * k + 1] = sin * turns[k, 0] + cos * turns[k, 1]
+        for _ in range(halves):
+            cos, sin = cos * turns[k, 0] - sin * turns[k, 1], sin * turns[k, 0] + cos * turns[k, 1]
+        inputs[states + 2 * k], inputs[states + 2 * k + 1] = cos, sin
+    for k in range(states + 2 * len(turns), len(inputs)):
+        inputs[k] = 0.0
 
 
-@_step
-def _combine(columns: Floats, inputs: Floats, count: int, outputs: Floats) -> None:
-    """Sum the first `count` columns, weighted; four to a pass, to spare loads and stores."""
-    for j in range(len(outputs)):
-        outputs[j] = 0.0
-    for k in range(0, count - 3, 4):
-        a, b, c, d = inputs[k], inputs[k + 1], inputs[k + 2], inputs[k + 3]
-        p, q, r, s = columns[k], columns[k + 1], columns[k + 2], columns[k + 3]
-        for j in range(len(outputs)):
-            outputs[j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
-    for k in range(count - count % 4, count):
-        _add_column(columns, k, inputs[k], outputs)
+@step
+def _combine(columns: Floats, inputs: Floats, outputs: Floats) -> None:
+    """The columns' weighted sum. Four running sums keep the multipliers busy."""
+    width, size, count = len(outputs), lanes(outputs), len(inputs)
+    for first in range(0, width, 2 * size):
+        low = high = next_low = next_high = splat(outputs, 0.0)
+        at = first
+        for pair in range(count // 2):
+            weight, next_weight = inputs[2 * pair], inputs[2 * pair + 1]
+            low = low + weight * load(columns, at)
+            high = high + weight * load(columns, at + size)
+            next_low = next_low + next_weight * load(columns, at + width)
+            next_high = next_high + next_weight * load(columns, at + width + size)
+            at += 2 * width
+        if count % 2:
+            low = low + inputs[count - 1] * load(columns, at)
+            high = high + inputs[count - 1] * load(columns, at + size)
+        store(outputs, first, low + next_low)
+        store(outputs, first + size, high + next_high)
 
 
-@_step
-def _add_column(columns: Floats, k: int, weight: float, outputs: Floats) -> None:
-    for j in range(len(outputs)):
-        outputs[j] += weight * columns[k, j]
-
-
-@_step
+@step
 def _dot(rows: Floats, k: int, inputs: Floats) -> float:
-    total = 0.0
-    for j in range(len(inputs)):
-        total += rows[k, j] * inputs[j]
-    return total
+    whole = len(inputs) - len(inputs) % lanes(inputs)
+    sums = splat(inputs, 0.0)
+    for j in range(0, whole, lanes(inputs)):
+        sums = sums + load(rows, k * len(inputs) + j) * load(inputs, j)
+    result: float = total(sums)
+    for j in range(whole, len(inputs)):
+        result += rows[k, j] * inputs[j]
+    return result
 
 
-@_step
+@step
 def _solve_arcs(
     columns: Floats,
     inputs: Floats,
@@ -144,10 +160,11 @@ def _solve_arcs(
     for row in range(count):
         k = first_arc + burning[row]
         inputs[k] = work[row, count] / work[row, row]
-        _add_column(columns, k, inputs[k], outputs)
+        for j in range(0, len(outputs), lanes(outputs)):
+            store(outputs, j, load(outputs, j) + inputs[k] * load(columns, k * len(outputs) + j))
 
 
-@_step
+@step
 def _heat_arcs(inputs: Floats, arcs: Floats, burning: NDArray[np.int64], step_s: float) -> None:
     for arc in burning:
         steady = abs(inputs[len(inputs) - len(arcs) + arc]) / arcs[arc, VOLTAGE]
@@ -156,7 +173,7 @@ def _heat_arcs(inputs: Floats, arcs: Floats, burning: NDArray[np.int64], step_s:
         arcs[arc, CONDUCTANCE] = max(conductance, _LEAST_ARC_S)
 
 
-@_step
+@step
 def _any_fired(rows: Floats, watches: Floats, inputs: Floats, step_s: float) -> bool:
     any_fired = False
     for k in range(len(watches)):

@@ -24,6 +24,7 @@ from cablewatch.simulation.network import (
     Probe,
     Voltage,
     lossy_branch,
+    lumped,
     phases,
     pi_section,
     poles,
@@ -153,7 +154,7 @@ class Plant:
 
 def substation(plant: Plant) -> list[Part]:
     transformer = _series(plant, "transformer", "supply", "secondary", plant.source_ohm)
-    return [
+    parts: list[Part] = [
         supply(plant),
         *lossy_branch(transformer, plant.loss_corner_hz),
         *poles("incomer", phases("secondary"), BUS, plant.energised),
@@ -164,6 +165,7 @@ def substation(plant: Plant) -> list[Part]:
         *_section(plant, "others", "bus", "others end", plant.others.cable),
         *load(plant, "others load", phases("others end"), plant.others.load),
     ]
+    return lumped(parts)
 
 
 def supply(plant: Plant, positive: float = 1.0, negative: complex = 0.0) -> Branch:

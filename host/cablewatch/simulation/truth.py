@@ -39,7 +39,7 @@ class Truth:
     strikes: int = 0
     """In the path that had the most."""
     peak_a: float = 0.0
-    """In the fault itself, with the cables' discharge, which the feeder's head may not see."""
+    """In the fault itself, through the same filter as the record."""
     cleared_by: ClearedBy = "none"
 
 
@@ -51,6 +51,7 @@ class Run:
     bus_v: Floats
     load_a: Floats
     fault_a: Floats
+    """This alone is at the record's rate."""
     changes: Sequence[Change]
     unfinished: bool
     """An arc is burning, or waits only for the voltage to strike again."""
