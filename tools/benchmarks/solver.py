@@ -39,7 +39,7 @@ def cpu_s(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def compare(program: str, title: str, parts: list[Part], probes: list[Probe], hz: float) -> None:
-    """Both take the same step. Ours includes building the equations, ngspice's its start."""
+    """Both are timed at one step, setting up included. Errors are against a finer step."""
     changes: list[Change] = []
     ours = Solver(parts, probes, hz, STEP_S, on_change=changes.append).run(STEPS)
     elements = [part for part in parts if not callable(part)]
@@ -69,9 +69,7 @@ def line(sections: int) -> list[Part]:
 
 
 def beside_ngspice(program: str) -> None:
-    print(
-        f"{'0.4 s in steps of 25 µs':34}{'ours, ms':>8}{'ngspice, ms':>12}{'ratio':>7}{'RMS':>9}{'worst':>9}"
-    )
+    print("0.4 s in steps of 25 µs           ours, ms ngspice, ms  ratio      RMS    worst")
     for kind in ("sub-cycle-high", "multi-cycle-low", "persistent-low", "expulsion-fuse"):
         case = draw(kind, 0)
         assert case.fault
