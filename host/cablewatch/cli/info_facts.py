@@ -1,14 +1,14 @@
 """Read through a file once, in constant memory, and gather what `info` shows."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from cablewatch.core.signals import Block, Channel, Floats, Gap, Notice, Settings, Stream
-from cablewatch.core.site import Site, site_from_dict
+from cablewatch.core.site import BaySettings, Site, site_from_dict
 from cablewatch.diagnoses import obstacles
 from cablewatch.formats.parts import About, Options
 from cablewatch.formats.sources import parts
@@ -18,7 +18,8 @@ from cablewatch.power.roles import bay_settings, map_bays
 from cablewatch.power.wiring import check_wiring
 
 _MOST_LISTED = 1000  # gaps, stretches or notes
-_Identity = tuple[tuple[str, str], ...]
+_Key = tuple[str, str, int]
+"""A channel across streams: its name, its unit, and which of those alike it is."""
 
 
 @dataclass(slots=True)
@@ -49,8 +50,7 @@ class _Tally:
 class _Scan:
     about: About = field(default_factory=lambda: About(""))
     tallies: dict[int, _Tally] = field(default_factory=dict)
-    ranges: dict[_Identity, Floats] = field(default_factory=dict)
-    """The lowest and highest values of each group of channels, over all its streams."""
+    ranges: dict[_Key, tuple[float, float]] = field(default_factory=dict)
     gaps: list[Gap] = field(default_factory=list)
     gap_count: int = 0
     notes: Counter[str] = field(default_factory=Counter)
@@ -60,13 +60,31 @@ class _Scan:
         stream = block.stream
         self.tallies.setdefault(stream.id, _Tally(stream, block.first, block.end)).add(block)
         extremes = np.stack([block.samples.min(axis=1), block.samples.max(axis=1)], axis=1)
-        values = Block(stream, 0, extremes).values()
-        both = np.hstack([values, self.ranges.get(_identity(stream), values)])
-        self.ranges[_identity(stream)] = np.stack([both.min(axis=1), both.max(axis=1)], axis=1)
+        values = Block(stream, 0, extremes).values().tolist()
+        for key, ends in zip(_keys(stream.channels), values, strict=True):
+            ends += self.ranges.get(key, ())
+            self.ranges[key] = min(ends), max(ends)
 
 
-def _identity(stream: Stream) -> _Identity:
-    return tuple((channel.name, channel.unit) for channel in stream.channels)
+def _keys(channels: tuple[Channel, ...]) -> list[_Key]:
+    seen: Counter[tuple[str, str]] = Counter()
+    keys = []
+    for channel in channels:
+        seen[channel.name, channel.unit] += 1
+        keys.append((channel.name, channel.unit, seen[channel.name, channel.unit]))
+    return keys
+
+
+def _families(tallies: list[_Tally]) -> list[list[_Tally]]:
+    """Streams that share a channel are stretches of one signal, at other rates or times."""
+    families: dict[int, list[_Tally]] = {}
+    homes: dict[_Key, int] = {}
+    for tally in tallies:
+        keys = _keys(tally.stream.channels)
+        home = next((homes[key] for key in keys if key in homes), len(families))
+        homes |= dict.fromkeys(keys, home)
+        families.setdefault(home, []).append(tally)
+    return list(families.values())
 
 
 def _scan(path: str, options: Options) -> _Scan:
@@ -91,35 +109,37 @@ def describe(path: str, site: Site | None, options: dict[str, Any]) -> tuple[dic
     scan = _scan(path, Options(**options))
     site = site or scan.site or Site()
     tallies = list(scan.tallies.values())
-    groups: dict[_Identity, list[_Tally]] = {}
-    for tally in tallies:
-        groups.setdefault(_identity(tally.stream), []).append(tally)
-
-    channels: list[dict[str, Any]] = []
+    families = _families(tallies)
+    # A reader leaves a channel that holds no values out of its streams.
+    channels = {
+        key: _channel(key, scan.ranges.get(key))
+        for key in (*_keys(scan.about.channels), *scan.ranges)
+    }
     bays: list[dict[str, Any]] = []
-    settings = {}
+    settings: dict[str, BaySettings] = {}
     reasons: list[dict[str, str | None]] = []
     measured_hz = None
-    for identity, group in groups.items():
-        lead = next((tally for tally in group if tally.stream.kind == "continuous"), group[0])
+    for family in families:
+        lead = next((tally for tally in family if tally.stream.kind == "continuous"), family[0])
         opening = lead.opening_values()
         mapped = map_bays(lead.stream, opening, site)
         settings |= {bay.name: bay for bay in bay_settings(lead.stream, opening, site)}
         measured_hz = measured_hz or survey(opening, lead.stream.rate_hz).line_hz
-        channels += _channels(lead.stream.channels, scan.ranges[identity], mapped)
+        _assign([channels[key] for key in _keys(lead.stream.channels)], mapped)
         bays += [_bay(bay, opening, lead.stream.rate_hz) for bay in mapped]
-        reasons += [obstacles(tally.stream, mapped) for tally in [lead, *group]]
+        reasons += [obstacles(tally.stream, mapped) for tally in (lead, *family)]
 
     streams = [tally.stream for tally in tallies]
     starts_s = [tally.stream.time_s(tally.first) for tally in tallies]
     ends_s = [tally.stream.time_s(tally.end) for tally in tallies]
+    stated_hz = [site.line_hz, *(stream.line_hz for stream in streams)]
     facts = {
         "source": path,
-        **asdict(scan.about),
-        "samples": sum(tally.samples for tally in next(iter(groups.values()), [])),
+        **asdict(replace(scan.about, channels=())),
+        "samples": sum(tally.samples for tally in next(iter(families), [])),
         "rate_hz": streams[0].rate_hz if streams else None,
         "duration_s": max(ends_s, default=0) - min(starts_s, default=0),
-        "line_hz": site.line_hz or next((s.line_hz for s in streams if s.line_hz), None),
+        "line_hz": next(filter(None, stated_hz), None),
         "measured_hz": measured_hz,
         "stretches": [_stretch(tally) for tally in tallies[:_MOST_LISTED]],
         "gap_count": scan.gap_count,
@@ -128,7 +148,7 @@ def describe(path: str, site: Site | None, options: dict[str, Any]) -> tuple[dic
             for gap in scan.gaps
         ],
         "notes": list(scan.notes),
-        "channels": channels,
+        "channels": list(channels.values()),
         "bays": bays,
         "diagnoses": {
             name: reason if all(each[name] for each in reasons) else None
@@ -162,13 +182,16 @@ def _roles(bay: Bay) -> list[tuple[str, Signal]]:
     return sorted(((r, s) for r, s in roles if s), key=lambda pair: -len(pair[1].terms))
 
 
-def _channels(
-    channels: tuple[Channel, ...], ranges: Floats, bays: tuple[Bay, ...]
-) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = [
-        {"name": c.name, "unit": c.unit, "min": low, "max": high, "role": None, "bays": []}
-        for c, (low, high) in zip(channels, ranges.tolist(), strict=True)
-    ]
+def _channel(key: _Key, extremes: tuple[float, float] | None) -> dict[str, Any]:
+    low, high = extremes or (None, None)
+    unassigned: dict[str, Any] = {"number": None, "role": None, "bays": [], "to_primary": None}
+    return {"name": key[0], "unit": key[1], "min": low, "max": high, **unassigned}
+
+
+def _assign(rows: list[dict[str, Any]], bays: tuple[Bay, ...]) -> None:
+    """Fill in the rows of one stream's channels, numbered as a site file numbers them."""
+    for number, row in enumerate(rows, 1):
+        row["number"] = number
     for bay in bays:
         for role, signal in _roles(bay):
             for position, weight in signal.terms:
@@ -176,7 +199,6 @@ def _channels(
                 row["role"] = role
                 row["to_primary"] = weight if len(signal.terms) == 1 else None
                 row["bays"] = list(dict.fromkeys([*row["bays"], bay.name]))
-    return rows
 
 
 def _bay(bay: Bay, opening: Floats, rate_hz: float) -> dict[str, Any]:

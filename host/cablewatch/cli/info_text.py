@@ -91,12 +91,15 @@ def _status(channels: list[dict[str, Any]]) -> list[str]:
 
 def _channels(channels: list[dict[str, Any]]) -> list[list[str]]:
     rows = [["#", "Name", "Unit", "Min", "Max", "Taken as", "Bay"]]
-    for number, channel in enumerate(channels, 1):
-        factor, bays = channel.get("to_primary"), channel["bays"]
+    for channel in channels:
+        factor, bays = channel["to_primary"], channel["bays"]
         role = (channel["role"] or "-") + ("" if factor in (None, 1) else f" × {factor:.5g}")
-        extremes = [f"{channel[key]:.5g}" for key in ("min", "max")]
+        extremes = [
+            "none" if channel[key] is None else f"{channel[key]:.5g}" for key in ("min", "max")
+        ]
         used_by = f"{len(bays)} bays" if len(bays) > 1 else "".join(bays)
-        rows.append([str(number), channel["name"], channel["unit"], *extremes, role, used_by])
+        number = str(channel["number"] or "")
+        rows.append([number, channel["name"], channel["unit"], *extremes, role, used_by])
     return rows
 
 

@@ -1,8 +1,8 @@
 """A bay: the three-phase currents and voltages of one feeder, picked out of a stream's channels."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
@@ -48,24 +48,30 @@ def combine(signals: tuple[Signal, ...], values: Floats) -> Floats:
 
 def find_channel(ref: ChannelRef, channels: tuple[Channel, ...]) -> tuple[int, int]:
     """The position of the channel that a site file means, and -1 if it is to be reversed."""
-    if isinstance(ref, int):
-        if 1 <= abs(ref) <= len(channels):
-            return abs(ref) - 1, 1 if ref > 0 else -1
-    else:
-        spellings = [(ref, 1), (ref[1:], -1)] if ref.startswith("-") else [(ref, 1)]
-        for plain, (name, sign) in product((str, _loosely), spellings):
-            found = [k for k, channel in enumerate(channels) if plain(channel.name) == plain(name)]
-            if len(found) == 1:
-                return found[0], sign
-            if found:
-                numbers = " or ".join(str(position + 1) for position in found)
-                raise InputError(f"several channels are named {name!r}: give its number, {numbers}")
+    if isinstance(ref, int) and 1 <= abs(ref) <= len(channels):
+        return abs(ref) - 1, 1 if ref > 0 else -1
+    for name, sign, found in _spellings(ref, channels) if isinstance(ref, str) else ():
+        if len(found) == 1:
+            return found[0], sign
+        if found:
+            numbers = " or ".join(str(position + 1) for position in found)
+            raise InputError(f"several channels are named {name!r}: give its number, {numbers}")
     names = ", ".join(repr(channel.name) for channel in channels)
     raise InputError(f"there is no channel {ref!r}; the channels are {names}")
 
 
+def _spellings(ref: str, channels: tuple[Channel, ...]) -> Iterator[tuple[str, int, list[int]]]:
+    """The channels that match exactly; then in any case and spacing, with or without the unit."""
+    signed = [(ref, 1), (ref[1:], -1)] if ref.startswith("-") else [(ref, 1)]
+    for name, sign in signed:
+        yield name, sign, [k for k, channel in enumerate(channels) if channel.name == name]
+    loose = [(_loosely(c.name), _loosely(f"{c.name}({c.unit})")) for c in channels]
+    for name, sign in signed:
+        yield name, sign, [k for k, forms in enumerate(loose) if _loosely(name) in forms]
+
+
 def _loosely(name: str) -> str:
-    return "".join(name.split()).casefold()
+    return "".join(name.split()).casefold().replace("[", "(").replace("]", ")")
 
 
 def build_bay(settings: BaySettings, channels: tuple[Channel, ...], notes: tuple[str, ...]) -> Bay:
@@ -87,32 +93,41 @@ def build_bay(settings: BaySettings, channels: tuple[Channel, ...], notes: tuple
             for k, phase in enumerate("abc")
         )
 
-    def residual(
-        ref: ChannelRef | None,
-        own: Ratio | None,
-        phases: tuple[ChannelRef, ...],
-        ratio: Ratio | None,
-    ) -> Signal | None:
-        if ref is None or ref == "":
-            return None
-        # A channel to which the file gives another ratio than the phases has its own transformer.
-        stated = {channels[find_channel(r, channels)[0]].primary_ratio for r in (ref, *phases) if r}
-        return _signal(ref, channels, own or (ratio if len(stated) == 1 else None))
-
     return Bay(
         settings.name,
         currents,
         voltages,
         not settings.line_voltages,
-        residual(
+        _residual(
             settings.residual_current,
-            settings.residual_ct_ratio,
+            channels,
             settings.currents,
             settings.ct_ratio,
+            settings.residual_ct_ratio,
         ),
-        residual(settings.residual_voltage, settings.residual_vt_ratio, volts, settings.vt_ratio),
+        _residual(
+            settings.residual_voltage,
+            channels,
+            volts,
+            settings.vt_ratio,
+            settings.residual_vt_ratio,
+        ),
         notes,
     )
+
+
+def _residual(
+    ref: ChannelRef | None,
+    channels: tuple[Channel, ...],
+    phases: tuple[ChannelRef, ...],
+    phase_ratio: Ratio | None,
+    own_ratio: Ratio | None,
+) -> Signal | None:
+    if not ref:
+        return None
+    # A channel to which the file gives another ratio than the phases has its own transformer.
+    stated = {channels[find_channel(r, channels)[0]].primary_ratio for r in (ref, *phases) if r}
+    return _signal(ref, channels, own_ratio or (phase_ratio if len(stated) == 1 else None))
 
 
 def _signal(ref: ChannelRef, channels: tuple[Channel, ...], ratio: Ratio | None) -> Signal:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,28 @@ _SIDES = (words("hv|вн", "高压侧"), words("mv|сн", "中压侧"), words("l
 _SAME_NODE = 0.03  # two VTs of class 1 on one busbar differ by less
 
 
+class _Level(NamedTuple):
+    """What a name says of its voltage level."""
+
+    kilovolts: str | None
+    side: int | None
+    """Which winding of a transformer."""
+
+
 def pair_voltages(
     currents: list[ChannelSet], voltages: list[ChannelSet], primary: Phasors
 ) -> list[tuple[ChannelSet | None, tuple[str, ...]]]:
     """For each current, its voltage if that is clear, and notes. `primary` is for each channel."""
-    sided = len({_side(current) for current in currents} - {None}) > 1
-    possible = [[v for v in voltages if _same_level(c, v, sided)] for c in currents]
-    named = [_by_name(c, choice) for c, choice in zip(currents, possible, strict=True)]
+    sided = len({_level(current).side for current in currents} - {None}) > 1
+    levels = [_level(voltage) for voltage in voltages]
+    possible = [
+        [v for v, level in zip(voltages, levels, strict=True) if _same_level(own, level, sided)]
+        for own in map(_level, currents)
+    ]
+    uses = Counter(token for current in currents for token in _tokens(current))
+    common = {token for token, count in uses.items() if count > 1}
+    named = [_by_name(c, choice, common) for c, choice in zip(currents, possible, strict=True)]
+    claimed = set(named) if len(voltages) > 1 else set()
     in_turn = _in_turn(currents, voltages) if not any(named) else {}
     pairs: list[tuple[ChannelSet | None, tuple[str, ...]]] = []
     for current, choice, own in zip(currents, possible, named, strict=True):
@@ -29,7 +45,7 @@ def pair_voltages(
             pairs.append((voltage, ()))
         else:
             # A voltage named after another bay may be on the far side of that bay's breaker.
-            shared = [v for v in choice if _is_bus(v) or v not in named or len(voltages) == 1]
+            shared = [v for v in choice if _is_bus(v) or v not in claimed]
             pairs.append(_shared_bus(shared, primary, bool(voltages)))
     return pairs
 
@@ -42,35 +58,35 @@ def _is_bus(voltage: ChannelSet) -> bool:
     return bool(_BUS.search(_text(voltage)))
 
 
-def _side(found: ChannelSet) -> int | None:
-    """Which winding of a transformer a name points to."""
-    return next((side for side, word in enumerate(_SIDES) if word.search(_text(found))), None)
+def _level(found: ChannelSet) -> _Level:
+    rating = _LEVEL.search(_text(found))
+    sides = (side for side, word in enumerate(_SIDES) if word.search(_text(found)))
+    return _Level(rating[1] if rating else None, next(sides, None))
 
 
-def _same_level(current: ChannelSet, voltage: ChannelSet, sided: bool) -> bool:
+def _same_level(current: _Level, voltage: _Level, sided: bool) -> bool:
     """`sided` says that the file has currents from several sides of a transformer."""
-    levels = [_LEVEL.search(_text(found)) for found in (current, voltage)]
-    if levels[0] and levels[1]:
-        return levels[0][1] == levels[1][1]
-    if _side(current) is None:
-        return True
-    return _side(current) == _side(voltage) or (_side(voltage) is None and not sided)
+    if current.kilovolts and voltage.kilovolts:
+        return current.kilovolts == voltage.kilovolts
+    return current.side in (None, voltage.side) or (voltage.side is None and not sided)
 
 
 def _tokens(found: ChannelSet) -> set[str]:
     """The words of a name. A number alone says little: feeder 1 need not be on bus 1."""
     text = _LEVEL.sub(" ", _text(found)).casefold()
-    return set(re.findall(r"[^\W_]+(?: (?:\d|i{1,3})\b)?", text.replace("_", " "))) - set(
-        "0123456789"
-    )
+    tokens = re.findall(r"[^\W_]+(?: (?:\d|i{1,3})\b)?", text.replace("_", " "))
+    return {token for token in tokens if not re.fullmatch(r"\d", token)}
 
 
-def _by_name(current: ChannelSet, voltages: list[ChannelSet]) -> ChannelSet | None:
+def _by_name(
+    current: ChannelSet, voltages: list[ChannelSet], common: set[str]
+) -> ChannelSet | None:
+    """`common` words stand in several currents' names, so they can only point to a busbar."""
     for field in ("declared_bay", "circuit"):
         same = [v for v in voltages if getattr(v, field) == getattr(current, field) != ""]
         if len(same) == 1:
             return same[0]
-    tokens = [_tokens(voltage) for voltage in voltages]
+    tokens = [_tokens(v) if _is_bus(v) else _tokens(v) - common for v in voltages]
     uses = Counter(token for each in tokens for token in each)
     telling = {token for token in _tokens(current) if uses[token] == 1}
     matches = [v for v, each in zip(voltages, tokens, strict=True) if each & telling]

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import lru_cache
 from itertools import permutations
 
 from cablewatch.core.signals import Channel, Quantity
@@ -54,6 +55,7 @@ class Label:
 
 
 ALPHABETS = ("abc", "rst", "ryb", "rwb", "uvw", "123")
+_LONGEST_NAME = 256  # twice what COMTRADE allows
 _COLOURS = {"red": "r", "yellow": "y", "white": "w", "blue": "b"}
 _LOOKALIKES = str.maketrans("АВСавсОо", "ABCabcOo")  # Cyrillic, as typed in "Iв" and "3Iо"
 
@@ -94,6 +96,7 @@ _RESIDUAL_WORD = words(
     r"零序|开口三角|нулев\w*|ттнп",
 )
 _EARTH_WORD = words(r"neutral|earth|ground|(?<![-/])n", r"нейтрал\w*")
+_SYNC_VOLTAGE = words(r"[uv]x|[uv]?sync?", r"抽取|同期")
 _QUANTITY_WORDS: dict[Quantity, re.Pattern[str]] = {
     "current": words(
         r"currents?|curr?|amps?|strom|courant|corriente|corrente|stroom|prąd|ток", "电流|電流"
@@ -128,8 +131,9 @@ def label_channels(channels: tuple[Channel, ...], trust_units: bool = False) -> 
     return labels
 
 
+@lru_cache(maxsize=1024)  # each stretch of a record has the same channels
 def _label(channel: Channel, trust_units: bool) -> Label:
-    name = unicodedata.normalize("NFKC", channel.name).strip()
+    name = unicodedata.normalize("NFKC", channel.name).strip()[:_LONGEST_NAME]
     folded = name.translate(_LOOKALIKES)
     by_name, by_unit = _named_quantity(folded), parse_unit(channel.unit)[0]
     bay = (channel.bay or "").strip()
@@ -156,7 +160,8 @@ def _label(channel: Channel, trust_units: bool) -> Label:
     phased = symbols or [reading for reading in loose if reading.clue == Clue.WORD]
     declared = (channel.phase or "").strip().translate(_LOOKALIKES)
     hinted = _EARTH_WORD.search(folded) and not phased
-    residual = bool(mark or hinted or (_DECLARED_RESIDUAL.fullmatch(declared) and not symbols))
+    declared_residual = _DECLARED_RESIDUAL.fullmatch(declared) and not _SYNC_VOLTAGE.search(folded)
+    residual = bool(mark or hinted or (declared_residual and not symbols))
     if phased and not residual:
         circuit = phased[0].circuit
     else:

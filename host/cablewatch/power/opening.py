@@ -38,7 +38,8 @@ def survey(values: Floats, rate_hz: float) -> Survey:
     nothing = np.zeros(len(values))
     line_hz = measure_hz(values, rate_hz) if values.size else None
     if line_hz is None:
-        return Survey(None, nothing + 0j, nothing + 0j, nothing, nothing)
+        no_phasors = np.zeros(len(values), np.complex128)
+        return Survey(None, no_phasors, no_phasors, nothing, nothing)
     period = rate_hz / line_hz
     values = values[:, : round(period * max(1, values.shape[1] // period))]
     phasors = fit_phasors(values, period)

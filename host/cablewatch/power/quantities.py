@@ -46,18 +46,15 @@ def settle_quantities(
                 replace(voltage, quantity="current", notes=(note,)),
                 replace(current, quantity="voltage"),
             ]
-    named = label_channels(channels)
-    return [
-        replace(found, notes=found.notes + _conflict(found, channels, named[found.first]))
-        for found in sets
-    ]
+    return [replace(found, notes=found.notes + _conflict(found, channels)) for found in sets]
 
 
 def _listed(found: ChannelSet, channels: tuple[Channel, ...]) -> str:
     return ", ".join(channels[position].name for position in found.measured or [found.first])
 
 
-def _conflict(found: ChannelSet, channels: tuple[Channel, ...], named: Label) -> tuple[str, ...]:
+def _conflict(found: ChannelSet, channels: tuple[Channel, ...]) -> tuple[str, ...]:
+    (named,) = label_channels((channels[found.first],))
     unit, listed = channels[found.first].unit, _listed(found, channels)
     if named.quantity != found.quantity:
         return (

@@ -9,16 +9,17 @@ import numpy as np
 
 from cablewatch.core.errors import InputError
 from cablewatch.core.signals import Channel, Floats, Stream
-from cablewatch.core.site import BaySettings, ChannelRef, Site
-from cablewatch.power.bays import Bay, build_bay
+from cablewatch.core.site import BaySettings, Site
+from cablewatch.power.bays import Bay, build_bay, find_channel
 from cablewatch.power.buses import pair_voltages
-from cablewatch.power.names import Label
+from cablewatch.power.names import Label, label_channels
 from cablewatch.power.opening import survey
 from cablewatch.power.quantities import label_by_name_or_unit, settle_quantities
 from cablewatch.power.residuals import add_residuals
 from cablewatch.power.sets import ChannelSet, find_sets, worth_keeping
 from cablewatch.power.units import parse_unit
 
+_CHANNEL_KEYS = ("currents", "voltages", "line_voltages", "residual_current", "residual_voltage")
 _Plan: TypeAlias = tuple[BaySettings, tuple[str, ...]]
 """A bay as a site file would give it, with notes on how it was found."""
 
@@ -36,25 +37,49 @@ def map_bays(stream: Stream, opening: Floats, site: Site) -> tuple[Bay, ...]:
 
 def bay_settings(stream: Stream, opening: Floats, site: Site) -> tuple[BaySettings, ...]:
     """The bays of a site file that would give the same signals as `map_bays`."""
-    return tuple(settings for settings, _ in _plans(stream, opening, site))
+    uses = Counter(channel.name for channel in stream.channels)
+
+    def by_name(ref: Any) -> Any:
+        """A channel's name if that can only mean this channel; otherwise its number."""
+        if isinstance(ref, tuple):
+            return tuple(map(by_name, ref))
+        if not isinstance(ref, int):
+            return ref
+        position, sign = find_channel(ref, stream.channels)
+        name = stream.channels[position].name
+        clear = name.strip() and uses[name] == 1 and (sign > 0 or not uses[f"-{name}"])
+        return ref if not clear else name if sign > 0 else f"-{name}"
+
+    return tuple(
+        msgspec.structs.replace(bay, **{key: by_name(getattr(bay, key)) for key in _CHANNEL_KEYS})
+        for bay, _ in _plans(stream, opening, site)
+    )
 
 
 def _plans(stream: Stream, opening: Floats, site: Site) -> list[_Plan]:
     if stream.kind != "continuous":
         return []
-    if site.bay and all(settings.channels for settings in site.bay):
-        return [(settings, ()) for settings in site.bay]
-    found = _discover(stream, opening)
-    plans = {}
+    listed = [bool(settings.channels) for settings in site.bay]
+    found = [] if listed and all(listed) else _discover(stream, opening)
+    plans: dict[str, _Plan] = {}
     for settings in site.bay:
         if settings.channels:
-            plans[settings.name] = (settings, ())
-            continue
-        proposed, notes = _namesake(settings, found, only=len(site.bay) == 1)
-        plans[proposed.name] = (msgspec.structs.replace(proposed, **_given(settings)), notes)
-    if any(settings.channels for settings in site.bay):
-        return list(plans.values())
-    return [plans.get(plan[0].name, plan) for plan in found]
+            plans[settings.name] = (_with_line_voltages(settings), ())
+        else:
+            proposed, notes = _namesake(settings, found, only=len(site.bay) == 1)
+            plans[proposed.name] = (msgspec.structs.replace(proposed, **_given(settings)), notes)
+    return list(plans.values()) if any(listed) else [plans.get(p[0].name, p) for p in found]
+
+
+def _with_line_voltages(settings: BaySettings) -> BaySettings:
+    """Uab, Ubc and Uca are line voltages under whichever key they are listed."""
+    labels = label_channels(tuple(Channel(str(ref)) for ref in settings.voltages))
+    if labels and all(
+        any(r.between_lines and (r.phase, r.sign) == (phase, 1) for r in label.readings)
+        for phase, label in enumerate(labels)
+    ):
+        return msgspec.structs.replace(settings, voltages=(), line_voltages=settings.voltages)
+    return settings
 
 
 def _given(settings: BaySettings) -> dict[str, Any]:
@@ -92,7 +117,7 @@ def _discover(stream: Stream, opening: Floats) -> list[_Plan]:
     bays += [([voltage], ()) for voltage in voltages if voltage not in used]
     names = _bay_names([members[0] for members, _ in bays], labels)
     return [
-        (_settings(name, members, channels), (*(n for m in members for n in m.notes), *notes))
+        (_settings(name, members), (*(n for m in members for n in m.notes), *notes))
         for name, (members, notes) in zip(names, bays, strict=True)
     ]
 
@@ -118,22 +143,14 @@ def _bay_names(leaders: list[ChannelSet], labels: list[Label]) -> list[str]:
     return names
 
 
-def _settings(name: str, members: list[ChannelSet], channels: tuple[Channel, ...]) -> BaySettings:
+def _settings(name: str, members: list[ChannelSet]) -> BaySettings:
     fields: dict[str, Any] = {}
     for found in members:
         key = "line_voltages" if found.between_lines else f"{found.quantity}s"
         fields[key] = tuple(
-            "" if position is None else _ref(position, sign, channels)
+            "" if position is None else sign * (position + 1)
             for position, sign in zip(found.phases, found.signs, strict=False)
         )
         if found.residual is not None:
-            fields[f"residual_{found.quantity}"] = _ref(found.residual, 1, channels)
+            fields[f"residual_{found.quantity}"] = found.residual + 1
     return BaySettings(name, **fields)
-
-
-def _ref(position: int, sign: int, channels: tuple[Channel, ...]) -> ChannelRef:
-    """A channel's name if that can only mean this channel; otherwise its number."""
-    name = channels[position].name
-    ref = name if sign > 0 else f"-{name}"
-    rivals = sum(channel.name in (name, ref) for channel in channels)
-    return ref if name.strip() and rivals == 1 else sign * (position + 1)

@@ -39,6 +39,7 @@ def test_json_gives_ranges_in_the_files_own_units(tmp_path):
         "unit": "kV",
         "min": -9,
         "max": 9,
+        "number": 4,
         "role": "voltage A",
         "bays": ["feeder"],
         "to_primary": 1000,
@@ -53,6 +54,13 @@ def test_text_names_gaps_and_wiring_errors(tmp_path):
         assert expected in text
 
 
+def test_an_empty_channel_is_listed_without_a_range(tmp_path):
+    path = table(tmp_path, gains=(100, 100, 100, np.nan, 9, 9))
+    rows = [(c["name"], c["number"], c["max"] is None) for c in facts(path)["channels"]]
+    assert rows[3:] == [("Va", None, True), ("Vb", 4, False), ("Vc", 5, False)]
+    assert "Va kV none none" in " ".join(run(path).stdout.split())
+
+
 def test_it_says_why_a_diagnosis_cannot_run(tmp_path):
     path = table(tmp_path, "p,q,r,s,x,y")
     assert "None found" in run(path).stdout
@@ -65,6 +73,11 @@ def test_names_cannot_steer_the_terminal(tmp_path):
     text = run(table(tmp_path), "--channels", names).stdout
     assert "[red]\\x1b]0;x\\x07 Ia" in text
     assert text.replace("\n", "").isprintable()
+
+
+def test_an_output_that_lacks_the_letters_gets_escapes(tmp_path):
+    result = CliRunner(charset="cp1252").invoke(info, [str(table(tmp_path, "Ia,Iв,Ic,x,y,z"))])
+    assert "Ia, I\\u0432, Ic" in result.stdout
 
 
 @pytest.mark.parametrize("header", [HEADER, "Ia,Ib,Ic,Ia,Ib,Ic", "Iа,x,Iс,U21,U32,y"])

@@ -145,6 +145,7 @@ def test_residual_channels(current, voltage):
         ("UL1-L2, UL2-L3, UL3-L1", ([], [None] * 3, [])),
         ("VRY, VYB, VBR", ([], [None] * 3, [])),
         ("Voltage A-B, Voltage B-C, Voltage C-A", ([], [None] * 3, [])),
+        ("Ua|V|A, Ub|V|B, Uc|V|C, Ux|V|N", ([], [0, 1, 2], [])),
         ("Ia, Ib, Ic, Id, Ie, In1", ([0, 1, 2], [], [5])),
         ("Ia, Ib, Ic, Ia RMS, Ib RMS, Ic RMS, Idiff A, Idiff B, Idiff C", ([0, 1, 2], [], [])),
         ("IA, IB, IC, IAX, IBX, ICX, Ia remote, Ib remote, Ic remote", ([0, 1, 2], [], [])),
@@ -216,6 +217,10 @@ def three(pattern):
         (["Bus 1 U{}", "Bus 2 U{}", "Line 1 I{}"], {"Line 1": None, "Bus 1": 0, "Bus 2": 3}),
         (["HV U{}", "HV I{}", "LV I{}"], {"HV": 0, "LV": None}),
         (["33kV U{}", "11kV U{}", "11 kV T1 I{}"], {"11 kV T1": 3, "33kV": 0}),
+        (
+            ["Bus U{}", "Bay Dock VT U{}", "Bay Mill I{}", "Bay Dock I{}"],
+            {"Bay Mill": 0, "Bay Dock": 3},
+        ),
         (["Bus U{}", "Dock U{}", "Mill I{}", "Dock I{}"], {"Mill": 0, "Dock": 3}),
     ],
 )

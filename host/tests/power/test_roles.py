@@ -142,6 +142,13 @@ def test_the_site_overrides_names_and_replaces_ratios():
     assert (bay.name, bay.voltages, bay.residual_current.terms) == ("Mill", (), ((6, 80),))
 
 
+def test_a_site_may_name_channels_as_the_header_does_and_line_voltages_as_voltages():
+    channels = in_units([*SIX[:3], "Uab", "Ubc", "Uca"], "A A A V V V")
+    settings = BaySettings("Mill", ("Ia (A)", "Ib [A]", "Ic"), ("Uab", "Ubc", "Uca"))
+    (bay,) = mapped(channels, None, settings)
+    assert (columns(bay.currents), bay.to_earth) == ([0, 1, 2], False)
+
+
 def test_a_core_balance_ct_keeps_its_own_ratio():
     channels = [*SIX[:3], Channel("In", primary_ratio=50)]
     settings = BaySettings("Mill", ct_ratio=80)
