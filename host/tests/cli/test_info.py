@@ -5,6 +5,8 @@ import sys
 import numpy as np
 import pytest
 from cablewatch.cli.info import info
+from cablewatch.core.signals import Block, Channel, Settings, Stream
+from cablewatch.formats import CaptureWriter
 from click.testing import CliRunner
 
 HEADER = "Ia (A),Ib (A),Ic (A),Va (kV),Vb (kV),Vc (kV)"
@@ -59,6 +61,20 @@ def test_an_empty_channel_is_listed_without_a_range(tmp_path):
     rows = [(c["name"], c["number"], c["max"] is None) for c in facts(path)["channels"]]
     assert rows[3:] == [("Va", None, True), ("Vb", 4, False), ("Vc", 5, False)]
     assert "Va kV none none" in " ".join(run(path).stdout.split())
+
+
+def test_a_capture_is_shown_with_its_own_site_and_its_bursts(tmp_path):
+    mains = Stream(0, "continuous", 4000, tuple(Channel(f"CH{k}", "A", scale=-0.5) for k in "123"))
+    bursts = Stream(1, "burst", 1e7, (Channel("HFCT", "A"),))
+    site = {"bay": [{"name": "Mill", "currents": [1, 2, 3], "ct_ratio": 80}]}
+    with CaptureWriter(tmp_path / "run.mcap", Settings("test", site)) as writer:
+        writer.write(Block(mains, 0, np.arange(900, dtype=np.int16).reshape(3, 300)))
+        writer.write(Block(bursts, 5000, np.ones((1, 2048), np.int16), trigger_index=5100))
+    found = facts(tmp_path / "run.mcap")
+    first = found["channels"][0]
+    assert (found["samples"], first["min"], first["max"]) == (300, -149.5, 0)
+    assert (first["bays"], first["to_primary"]) == (["Mill"], 80)
+    assert [stretch["kind"] for stretch in found["stretches"]] == ["continuous", "burst"]
 
 
 def test_it_says_why_a_diagnosis_cannot_run(tmp_path):
