@@ -53,6 +53,8 @@ class Recording:
     notes: tuple[str, ...] = ()
     """What was wrong with the file, in words."""
     trends: tuple[Trend, ...] = ()
+    channels: tuple[Channel, ...] = ()
+    """Every analog channel that the file declares, even one that holds no values."""
     status: tuple[Status, ...] = ()
     format: str = ""
     station: str = ""

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from cablewatch.core.errors import InputError
 from cablewatch.core.signals import Block, Channel, Floats, Gap, Item, Notice, Stream, StreamKind
-from cablewatch.formats.parts import BLOCK_SAMPLES, MAX_CHANNELS
+from cablewatch.formats.parts import BLOCK_SAMPLES
 from cablewatch.formats.timebase import Run, even_runs
 
 SAME_RATE = 0.01
 """Rates this close continue one stream, as those of a relay that follows the mains frequency."""
+_DRIFT_S = 0.02
+"""How far a stream's steady clock may part from the file's before a new stream begins."""
 _LONG_ROWS = 32
 _RATE_LIMITS_HZ = (1e-8, 1e13)
 _Mask = NDArray[np.bool_]
@@ -32,8 +34,6 @@ class Assembler:
         origin_unix_s: float | None = None,
         ids: Iterator[int] | None = None,
     ) -> None:
-        if len(channels) > MAX_CHANNELS:
-            raise InputError(f"it has {len(channels)} channels; the limit is {MAX_CHANNELS}")
         self._channels = tuple(channels)
         self._line_hz = line_hz
         self._origin_unix_s = origin_unix_s
@@ -42,7 +42,9 @@ class Assembler:
         self._live = np.zeros(len(channels), bool)
         self._reported = np.zeros(len(channels), bool)
         self._index = 0
-        self._next_s = self._zero_s = self._setback_s = 0.0
+        self._zero_s = self._setback_s = 0.0
+        self._next_s = self._end_s = 0.0
+        """Where the samples so far end, by the file's clock and by the stream's."""
         self._last_run: Run | None = None
 
     def time_s(self, file_time_s: float) -> float:
@@ -68,16 +70,16 @@ class Assembler:
         if not _RATE_LIMITS_HZ[0] <= rate_hz <= _RATE_LIMITS_HZ[1]:
             raise InputError(f"{rate_hz:g} samples a second is not a possible rate")
         start_s = self._next_s if start_s is None else start_s
+        if not self._channels:
+            return
         for offset in range(0, samples.shape[1], BLOCK_SAMPLES):
             piece = samples[:, offset : offset + BLOCK_SAMPLES]
             yield from self._add_piece(piece, start_s + offset / rate_hz, rate_hz, slack_s)
 
     def lose(self, rows: int, cause: str) -> Iterator[Gap]:
-        """Account for rows that should follow and do not."""
+        """End with rows that should follow and do not."""
         if self._stream:
             yield Gap(self._stream, self._index, rows, cause)
-            self._index += rows
-            self._next_s += rows / self._stream.rate_hz
 
     def _add_piece(
         self, samples: NDArray[Any], start_s: float, rate_hz: float, slack_s: float
@@ -91,6 +93,7 @@ class Assembler:
         yield from self._report_unused(live)
         follows = yield from self._reach(start_s, rate_hz, slack_s)
         if self._stream is None or not follows or (live != self._live).any():
+            self._setback_s += max(0.0, self._end_s - self.time_s(start_s))  # Never overlap.
             self._stream = Stream(
                 next(self._ids),
                 self._kind(samples, rate_hz),
@@ -105,6 +108,7 @@ class Assembler:
         else:
             yield from self._around_holes(self._stream, samples[live], present[live])
         self._index += samples.shape[1]
+        self._end_s = self._stream.time_s(self._index)
         self._next_s = start_s + samples.shape[1] / rate_hz
 
     def _reach(self, start_s: float, rate_hz: float, slack_s: float) -> Generator[Item, None, bool]:
@@ -120,13 +124,15 @@ class Assembler:
         if abs(jump_s) <= slack_s + (
             0.5 * period_s if same_rate else 1 / min(rate_hz, 1 / period_s)
         ):
-            return same_rate
+            drift_s = abs(self.time_s(start_s) - self._end_s)
+            return same_rate and drift_s <= max(_DRIFT_S, 2 * period_s) + slack_s
+        if -0.9 * period_s < jump_s < 0:  # An early sample, as when a clock is corrected.
+            return False
         if jump_s < 0:
             yield Notice(
-                f"The times step back by {-jump_s - period_s:.6g} s at "
+                f"The times step back by {max(0.0, -jump_s - period_s):.6g} s at "
                 f"{self.time_s(self._next_s):.6g} s; what follows is kept as a separate stretch."
             )
-            self._setback_s -= jump_s
             return False
         rows = jump_s / period_s
         on_grid = same_rate and abs(rows - round(rows)) * period_s <= 0.25 * period_s + slack_s
@@ -137,7 +143,7 @@ class Assembler:
     def _around_holes(
         self, stream: Stream, samples: NDArray[Any], present: _Mask
     ) -> Iterator[Item]:
-        whole = present.all(axis=0)
+        whole = np.asarray(present.all(axis=0))
         for start, stop in _constant_spans(whole[np.newaxis]):
             if whole[start]:
                 yield self._block(stream, self._index + start, samples[:, start:stop])
@@ -182,7 +188,7 @@ class Assembler:
         if per_cycle <= 2 or all("rms" in (c.name + c.unit).lower() for c in self._channels):
             return "trend"
         # At a few samples a cycle, some recorders store waveforms and others magnitudes.
-        if per_cycle < 8 and samples.shape[1] >= 2 * per_cycle:
+        if self._line_hz and per_cycle < 8 and samples.shape[1] >= per_cycle:
             scales, offsets = np.array([(c.scale, c.offset) for c in self._channels]).T[..., None]
             values = np.nan_to_num(samples * scales + offsets)
             swing = np.minimum(values.max(axis=1), -values.min(axis=1))

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from cablewatch.core.recording import Recording, Trend, Waveform
-from cablewatch.core.signals import Block, Gap, Item, Notice, Stream
+from cablewatch.core.signals import Block, Channel, Gap, Item, Notice, Stream
 from cablewatch.formats.parts import BLOCK_SAMPLES, About, Part
 
 
@@ -32,6 +32,12 @@ def collect(source: str, parts: Iterable[Part]) -> Recording:
     heads = [run[0] for run in runs]
     clocks = (b.unix_s - b.stream.time_s(b.first) for b in heads if b.unix_s is not None)
     stretches = [_stretch(run) for run in runs]
+    present = (
+        c
+        for stream in dict.fromkeys(s.stream for s in stretches)
+        if stream
+        for c in stream.channels
+    )
     return Recording(
         source,
         waveforms=tuple(s for s in stretches if not isinstance(s, Trend)),
@@ -40,6 +46,7 @@ def collect(source: str, parts: Iterable[Part]) -> Recording:
         start_unix_s=next(clocks, None),
         notes=tuple(notes),
         trends=tuple(s for s in stretches if isinstance(s, Trend)),
+        channels=_unscaled_channels(about.channels) or tuple(dict.fromkeys(present)),
         status=about.status,
         format=about.format,
         station=about.station,
@@ -51,8 +58,11 @@ def collect(source: str, parts: Iterable[Part]) -> Recording:
 @lru_cache(maxsize=16)
 def _unscaled(stream: Stream) -> Stream:
     """The stream whose samples are this one's values."""
-    channels = tuple(replace(channel, scale=1.0, offset=0.0) for channel in stream.channels)
-    return replace(stream, channels=channels)
+    return replace(stream, channels=_unscaled_channels(stream.channels))
+
+
+def _unscaled_channels(channels: Iterable[Channel]) -> tuple[Channel, ...]:
+    return tuple(replace(channel, scale=1.0, offset=0.0) for channel in channels)
 
 
 def _stretch(run: list[Block]) -> Waveform:

@@ -1,16 +1,28 @@
-"""Bytes to text."""
+"""Bytes to lines of text."""
 
 import codecs
+import io
 from collections.abc import Iterator
-from typing import IO
+from typing import BinaryIO, TextIO
 
 from charset_normalizer import from_bytes
 
 from cablewatch.core.errors import InputError
+from cablewatch.formats.parts import BATCH_BYTES
 
 # What recorders and spreadsheets write. Left open, the guess strays to far rarer code pages.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp866", "gb18030"]
-_BATCH_CHARACTERS = 2**21
+_ENCODINGS = [
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+    "cp1252",
+    "cp1251",
+    "cp866",
+    "gb18030",
+]
+_SAMPLE_BYTES = 4096
 _MAX_LINE_CHARACTERS = 2**20
 
 
@@ -26,10 +38,22 @@ def encoding_of(sample: bytes, given: str | None) -> str:
     return "utf-8-sig" if codecs.lookup(given).name == "utf-8" else given
 
 
-def line_batches(text: IO[str]) -> Iterator[list[str]]:
-    """A text's lines, a few megabytes at a time."""
-    while batch := text.read(_BATCH_CHARACTERS):
-        rest = text.readline(_MAX_LINE_CHARACTERS)
-        if len(rest) == _MAX_LINE_CHARACTERS:
-            raise InputError("it has a line of over a million characters")
-        yield (batch + rest).removesuffix("\n").split("\n")
+def decoded(file: BinaryIO, given: str | None) -> TextIO:
+    """The rest of a file as text."""
+    start = file.tell()
+    sample = file.read(_SAMPLE_BYTES).rstrip(bytes(range(128, 256)))  # not in mid-character
+    encoding = encoding_of(sample, given)
+    file.seek(start)
+    return io.TextIOWrapper(file, encoding, "replace")
+
+
+def line_batches(text: TextIO) -> Iterator[tuple[list[str], bool]]:
+    """A text's lines, a few megabytes at a time, and whether the last of them lacks its end."""
+    with text:
+        while batch := text.read(BATCH_BYTES):
+            rest = text.readline(_MAX_LINE_CHARACTERS)
+            if len(rest) == _MAX_LINE_CHARACTERS:
+                raise InputError("it has a line of over a million characters")
+            lines = (batch + rest).split("\n")
+            unfinished = bool(lines[-1].strip("\x1a\0"))
+            yield lines if unfinished else lines[:-1] or [""], unfinished

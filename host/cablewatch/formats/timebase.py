@@ -87,17 +87,16 @@ def _spans(times_s: Floats, slack_s: Floats) -> list[slice]:
         return [slice(0, 1)]
     slack = 1.01 * np.maximum(slack_s[1:], slack_s[:-1])
     usual = np.median(steps)
-    if (steps >= 0).all() and (np.abs(steps - usual) <= _JITTER * usual + slack).all():
-        return _steady_spans(times_s, slice(0, len(times_s)), slack_s)
-    # A step belongs inside a run if it is like its neighbours on one side.
-    shorter = np.minimum(steps[1:], steps[:-1])
-    alike = np.abs(np.diff(steps)) <= np.maximum(_JITTER * shorter, slack[1:])
-    alike = np.pad(alike & (shorter >= 0) & (shorter + slack[1:] > 0), 2)
-    like_earlier, like_later = alike[1:-2] & alike[:-3], alike[2:-1] & alike[3:]
-    is_usual = (np.abs(steps - usual) <= _JITTER * usual + slack) & (steps >= 0) & (usual >= 0)
-    inside = is_usual | like_earlier | like_later | (alike[1:-2] & alike[2:-1])
-    # Where one rate gives way to another, the first step of the new one parts them.
-    inside[1:] &= ~(inside[:-1] & ~alike[2:-2] & ~(is_usual[1:] & is_usual[:-1]))
+    inside = (np.abs(steps - usual) <= _JITTER * usual + slack) & (steps >= 0) & (usual >= 0)
+    if not inside.all():
+        # An unusual step is a hole, unless it is one of many alike: those are another rate.
+        shorter = np.minimum(steps[1:], steps[:-1])
+        alike = np.abs(np.diff(steps)) <= np.maximum(_JITTER * shorter, slack[1:])
+        alike = (alike & (shorter > 0)) | (inside[1:] & inside[:-1])
+        groups = np.append(0, np.cumsum(~alike))
+        inside |= np.bincount(groups)[groups] >= 2 * _SHORTEST_RUN
+        # Recorders give the sample between two rates to the later one.
+        inside[:-1] &= alike | ~inside[1:]
     edges = [0, *(np.flatnonzero(~inside) + 1).tolist(), len(times_s)]
     return [
         span for edge in pairwise(edges) for span in _steady_spans(times_s, slice(*edge), slack_s)
@@ -115,7 +114,7 @@ def _steady_spans(times_s: Floats, rows: slice, slack_s: Floats) -> list[slice]:
     nearer_end_s = period_s * min(corner, len(times) - corner)
     if error_s[corner] <= max(period_s + slack_s[rows].max(), _WANDER * nearer_end_s):
         return [rows]
-    middle = rows.start + int(np.clip(corner + 1, len(times) // 64, len(times) * 63 // 64))
+    middle = rows.start + int(np.clip(corner, 1 + len(times) // 64, len(times) * 63 // 64))
     halves = slice(rows.start, middle), slice(middle, rows.stop)
     return [span for half in halves for span in _steady_spans(times_s, half, slack_s)]
 

@@ -22,7 +22,8 @@ def is_unit(text: str) -> bool:
 
 def split_unit(header: str) -> tuple[str, str]:
     """The name and unit in a header such as `Ia (kA)`, `Ia [A]`, `Ia/A` or `Ia_kA`."""
-    header = header.strip()
+    # A lone µs in a Western file is also a valid Chinese character, and is often taken for one.
+    header = header.strip().replace(b"\xb5s".decode("gb18030"), "µs")
     for pattern in (_BRACKETED, _SPELLED_OUT, _SUFFIXED):
         match = pattern.fullmatch(header[:200])
         # In U(A) and I(A), as in V(B) and V(out), the bracket may name a phase or a node.

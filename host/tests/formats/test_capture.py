@@ -8,14 +8,15 @@ from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
+from mcap.reader import make_reader
+from mcap.writer import CompressionType, Writer
+from mcap_ros2.decoder import DecoderFactory
+
 from cablewatch.core.errors import InputError, OutputError
 from cablewatch.core.signals import Block, Channel, Gap, Health, Notice, Settings, Skip, Stream
 from cablewatch.formats import CaptureWriter, items, read, stream
 from cablewatch.formats.capture import messages
 from cablewatch.formats.capture.writer import Encoder
-from mcap.reader import make_reader
-from mcap.writer import CompressionType, Writer
-from mcap_ros2.decoder import DecoderFactory
 
 SETTINGS = Settings("/dev/ttyUSB0", {"line_hz": 50, "bay": [{"name": "Mühle"}]}, {"incipient": "1"})
 CHANNELS = (

@@ -58,7 +58,7 @@ class Encoder:
             self.flush()
 
     def flush(self) -> None:
-        self._mcap.flush()
+        self._mcap.flush()  # type: ignore[no-untyped-call]
         self._described.clear()
         self._chunk_bytes = 0
 

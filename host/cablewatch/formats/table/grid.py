@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from cablewatch.core.errors import InputError
+from cablewatch.formats.clock import is_stamp
 from cablewatch.formats.parts import MAX_CHANNELS
-from cablewatch.formats.table.clock import is_stamp
 from cablewatch.formats.table.numbers import is_blank, is_number
 
 Row: TypeAlias = Sequence[str]
@@ -46,7 +46,7 @@ def usual_columns(rows: Sequence[Row]) -> tuple[tuple[int, ...], int]:
     cover: Counter[tuple[int, ...]] = Counter()
     for row in rows:
         columns = tuple(column for column, cell in enumerate(row) if is_value(cell))
-        cover[columns] += sum(len(row[column].replace(" ", "")) + 1 for column in columns)
+        cover[columns] += sum(len(row[column]) + 1 for column in columns)
     return max(cover.items(), key=lambda entry: entry[1] * len(entry[0]), default=((), 0))
 
 

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cablewatch.core.errors import InputError
@@ -10,12 +11,14 @@ from cablewatch.formats.table.grid import Grid, Row, cell_at, is_value
 from cablewatch.formats.table.numbers import is_number, number
 from cablewatch.formats.units import is_unit, seconds_in, split_unit
 
+FORMULA_MARKS = "=+-@"
 _NO_UNIT = {"", "-", "value", "sequence"}
 _VALUE = r"[ \t:=]*(?:(?:ch\d|analog):)?([-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[ \t]*([^\s\d]*)"
 _KEY_UNIT = r"[ \t]*(?:[(\[]([^)\]\n]{0,12})[)\]])?"
 _RATE_KEYS = r"sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|fs"
 _PERIOD_KEYS = r"sampl(?:e|ing)[ _]?(?:interval|period)|[xt][ _]?inc(?:rement)?|delta_x|dt"
 _LENGTH_KEYS = r"record[ _]?length|number of data points"
+_ASSIGNMENT = re.compile(r"\w ?= ?[-+]?\d")
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 
 
@@ -29,26 +32,27 @@ class Header:
 
 def read_header(grid: Grid) -> Header:
     above = [row for row in grid.above if any(row)]
-    # Older Tektronix scopes put their settings in columns to the left of the values.
-    beside = [row[: grid.columns[0]] for row in grid.sample[:32] if grid.columns[0] > 1]
-    notes = "\n".join("\t".join(row) for row in above + beside)
+    beside = list(_settings_beside(grid))
+    notes = "\n".join("\t".join(row) for row in [*above, *(entry[:2] for entry in beside)])
     names, units = _title_rows(above, grid)
     titles = {}
     for column in range(max(len(names), len(units))):
-        name, unit = split_unit(cell_at(names, column))
+        name, unit = split_unit(
+            re.sub(f"^'(?=[{re.escape(FORMULA_MARKS)}])", "", cell_at(names, column))
+        )
         stated = cell_at(units, column).strip("()[] ")
-        if stated.lower() not in _NO_UNIT and not is_number(stated):
+        if stated.lower() not in _NO_UNIT:
             unit = stated
         if channel := re.fullmatch(r"(CH\d)([VA])", name):  # Rigol's DHO and MSO5000
             name, unit = channel.groups()
-        if name or unit:
+        if (name or unit) and not is_number(stated) and not _ASSIGNMENT.search(name):
             titles[column] = name, unit
     rate_hz = stated_rate_hz(notes)
     if "Increment" in names:  # Rigol's DS1000Z to DS4000
         period_s = number(cell_at(units, names.index("Increment")), ".")
         rate_hz = 1 / period_s if period_s > 0 else None
     length = _setting(_LENGTH_KEYS, notes)
-    titles = _from_settings(titles, above + beside, grid.columns)
+    titles = _completed(titles, [*_settings_above(above, grid.columns), *beside])
     return Header(titles, rate_hz, round(length[0]) if length else None)
 
 
@@ -105,6 +109,8 @@ def _aligned(row: Row, grid: Grid) -> Row:
 def _titles_columns(row: Row, columns: Sequence[int]) -> bool:
     cells = [cell for column in columns if (cell := cell_at(row, column))]
     is_setting = len(cells) == 2 and is_value(cells[1]) and not re.fullmatch("[1-8]", cells[1])
+    if row[0].endswith(":") and len(row[0]) > 2:
+        return False
     if len(columns) == 1:
         return bool(cells) and not re.search("[:=]", cells[0]) and not any(map(is_value, row))
     unnamed_time = len(cells) == 1 and len(columns) == 2 and not cell_at(row, columns[0])
@@ -118,22 +124,35 @@ def _halved(names: Row, grid: Grid) -> bool:
     return whole and named > 1 and math.ceil(1.5 * named) <= len(grid.columns) <= 2 * named
 
 
-def _from_settings(
-    titles: dict[int, tuple[str, str]], notes: list[Row], columns: Sequence[int]
+def _settings_above(above: list[Row], columns: Sequence[int]) -> Iterator[tuple[str, str, int]]:
+    """Each key, value and column in rows such as `Source,CH1,CH2`."""
+    for row in above:
+        key, *values = filter(None, row)
+        if 0 < len(values) <= len(columns):
+            for value, column in zip(values, columns[-len(values) :], strict=True):
+                yield key, re.sub(r"^CH\d:", "", value), column  # Siglent writes CH1:V.
+
+
+def _settings_beside(grid: Grid) -> Iterator[tuple[str, str, int]]:
+    """Tektronix's TDS and TBS give each channel five columns: key, value, unit, time, sample."""
+    for column in grid.columns:
+        if column >= 4 and column - 4 not in grid.columns:
+            for row in grid.sample[:32]:
+                if key := cell_at(row, column - 4):
+                    yield key, cell_at(row, column - 3), column
+
+
+def _completed(
+    titles: dict[int, tuple[str, str]], settings: list[tuple[str, str, int]]
 ) -> dict[int, tuple[str, str]]:
-    """Complete the titles from rows such as `Source,CH1` and `Vertical Units,V`."""
+    """With names and units from the settings, where the header has none that tell channels apart."""
+    repeats = Counter(name for name, _ in titles.values())
     titles = dict(titles)
-    for row in notes:
-        key, *values = [cell for cell in row if cell] or [""]
-        if not values or len(values) > len(columns):
-            continue
-        names = [titles.get(column, ("", ""))[0] for column in columns[-len(values) :]]
-        nameless = not all(names) or len(set(names)) < len(names) or names == ["Value"]
-        for column, value in zip(columns[-len(values) :], values, strict=True):
-            name, unit = titles.get(column, ("", ""))
-            value = re.sub(r"^CH\d:", "", value)  # Siglent
-            if key.lower() in ("source", "channel data") and nameless:
+    for key, value, column in settings:
+        name, unit = titles.get(column, ("", ""))
+        if re.fullmatch("source|channel (data|name):?", key, re.IGNORECASE):
+            if name in ("", "Value") or repeats[name] > 1:
                 titles[column] = value, unit
-            elif key.lower() == "vertical units" and not unit and is_unit(value):
-                titles[column] = name, value
+        elif re.fullmatch("(vertical |y)units:?", key, re.IGNORECASE) and is_unit(value):
+            titles[column] = name, unit or value
     return titles

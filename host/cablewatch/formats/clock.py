@@ -10,7 +10,7 @@ import numpy as np
 
 from cablewatch.core.signals import Floats
 
-_DAY_S = 86400
+DAY_S = 86400
 _EPOCH = date(1970, 1, 1).toordinal()
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
@@ -83,7 +83,7 @@ class Clock:
         """That midnight; None if there is no date, or 01/02 might be in January or February."""
         days = {day_number(self._first_date or "", order) for order in self._orders}
         day = days.pop()
-        return None if days or math.isnan(day) else day * _DAY_S
+        return None if days or math.isnan(day) else day * DAY_S
 
     def seconds(self, stamps: Sequence[str]) -> Floats:
         dates, times = zip(*map(split_stamp, stamps), strict=True)
@@ -92,10 +92,10 @@ class Clock:
             self._first_date = next(filter(None, dates), "")
         if not self._first_date:
             return self._past_midnight(times_s)
-        readings = {}
+        readings: dict[bool, Floats] = {}
         for order in self._orders:
             days = np.array([day_number(day, order) for day in dates])
-            readings[order] = (days - day_number(self._first_date, order)) * _DAY_S + times_s
+            readings[order] = (days - day_number(self._first_date, order)) * DAY_S + times_s
         # With day and month exchanged, dates become impossible or leap by months.
         faults = {order: _faults(reading) for order, reading in readings.items()}
         self._orders = [order for order in readings if faults[order] == min(faults.values())]
@@ -106,11 +106,11 @@ class Clock:
         if known.any():
             before = times_s[known][0] if math.isnan(self._last_s) else self._last_s
             steps_s = np.diff(times_s[known], prepend=before)
-            times_s[known] += _DAY_S * np.cumsum(np.maximum(np.round(-steps_s / _DAY_S), 0))
+            times_s[known] += DAY_S * np.cumsum(np.maximum(np.round(-steps_s / DAY_S), 0))
             self._last_s = times_s[known][-1]
         return times_s
 
 
 def _faults(times_s: Floats) -> tuple[int, int]:
     known = times_s[np.isfinite(times_s)]
-    return len(times_s) - len(known), round(np.abs(np.diff(known)).sum() / _DAY_S)
+    return len(times_s) - len(known), round(np.abs(np.diff(known)).sum() / DAY_S)
