@@ -1,8 +1,7 @@
 """Gathers the host's bytes into lines, without allocating."""
 
-from cablewatch_wire.messages import MAX_LINE_BYTES
-
 from cablewatch_firmware.board import Link
+from cablewatch_wire.messages import MAX_LINE_BYTES
 
 
 class LineReader:

@@ -3,15 +3,14 @@
 import json
 import struct
 
-from cablewatch_wire import frames, messages
-from cablewatch_wire.frames import FrameWriter, Header
-
 from cablewatch_firmware import __version__
 from cablewatch_firmware.board import TICKS_MASK, Board, Converter
 from cablewatch_firmware.commands import LineReader
 from cablewatch_firmware.settings import RefusalError, Settings
 from cablewatch_firmware.streams import Bursts, Continuous, Stream
 from cablewatch_firmware.trends import Trends
+from cablewatch_wire import frames, messages
+from cablewatch_wire.frames import FrameWriter, Header
 
 _HELLO = messages.HELLO.encode()
 _START = messages.START.encode()
@@ -72,7 +71,7 @@ class Firmware:
         self._writer = FrameWriter(board.link.write, board.crc32)
         self._status = bytearray(struct.calcsize(messages.STATUS_FORMAT))
         self._status_header = Header(frames.STATUS)
-        self._streams: list[Stream] = []
+        self._streams: tuple[Stream, ...] = ()
         self._started: dict[str, object] = {}
         self._now_ms = self._heard_ms = self._started_ms = board.ticks_ms() & TICKS_MASK
 
@@ -101,7 +100,7 @@ class Firmware:
             self._board.sampler.stop()
         if self._board.capture:
             self._board.capture.stop()
-        self._streams = []
+        self._streams = ()
 
     def _obey(self) -> bool:
         """Carry out the line that has come. Other programs' chatter gets no answer."""
@@ -168,5 +167,5 @@ class Firmware:
             streams["continuous"] = Continuous(writer, number, board.sampler, rate_hz)
         if board.sampler and "trend" in settings.streams:
             streams["trend"] = Trends(writer, number, board, board.sampler, rate_hz)
-        self._streams = [streams[name] for name in settings.streams]
+        self._streams = tuple(streams[name] for name in settings.streams)
         return {name: stream.facts for name, stream in streams.items()}

@@ -1,10 +1,9 @@
 """Checks a `start` command against the converters, the link and the processor."""
 
-from cablewatch_wire import frames, messages
-
 from cablewatch_firmware.board import Board, BurstCapture, Sampler
 from cablewatch_firmware.streams import BLOCKS_PER_S, Cursor, burst_bytes
 from cablewatch_firmware.trends import POINTS_PER_S, trend_bytes
+from cablewatch_wire import frames, messages
 
 _NAMES = ("run", "streams", "rate", "pre_trigger", "threshold")
 _FRAMING_BYTES = frames.HEADER_BYTES + frames.CRC_BYTES

@@ -2,10 +2,9 @@
 
 import struct
 
+from cablewatch_firmware.board import TICKS_MASK, WORDS_MASK, BurstCapture, Sampler
 from cablewatch_wire import frames, messages
 from cablewatch_wire.frames import FrameWriter, Header
-
-from cablewatch_firmware.board import TICKS_MASK, WORDS_MASK, BurstCapture, Sampler
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,10 +16,11 @@ BLOCKS_PER_S = 50
 class Stream:
     """The frames of one kind in one run."""
 
-    header: Header
-    facts: "dict[str, float]"
-    """What the host is told when the run starts."""
-    overruns = 0
+    def __init__(self, writer: FrameWriter, header: Header, facts: "dict[str, float]") -> None:
+        self.header = header
+        self.facts = facts  # what the host is told when the run starts
+        self.overruns = 0
+        self._writer = writer
 
     def poll(self, now_ms: int) -> bool:
         """Do one step of whatever is due. Return False if nothing was."""
@@ -58,9 +58,7 @@ def _add_from_ring(writer: FrameWriter, ring: "Bytes", position: int, count: int
 
 class Continuous(Stream):
     def __init__(self, writer: FrameWriter, run: int, sampler: Sampler, rate_hz: float) -> None:
-        self.header = Header(frames.CONTINUOUS, run)
-        self.facts = {"rate_hz": rate_hz}
-        self._writer = writer
+        super().__init__(writer, Header(frames.CONTINUOUS, run), {"rate_hz": rate_hz})
         self._ring = sampler.ring
         self._cursor = cursor = Cursor(sampler)
         most = min(cursor.room // 4, frames.MAX_PAYLOAD_BYTES // (2 * cursor.channels))
@@ -105,9 +103,7 @@ class Bursts(Stream):
         facts: "dict[str, float]",
         status: bytearray,
     ) -> None:
-        self.header = Header(frames.BURST, run)
-        self.facts = facts
-        self._writer = writer
+        super().__init__(writer, Header(frames.BURST, run), facts)
         self._capture = capture
         self._status = status
         self._prefix = bytearray(struct.calcsize(messages.BURST_FORMAT))

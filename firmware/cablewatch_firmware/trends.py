@@ -7,13 +7,12 @@ strongest channel's phasor turns from cycle to cycle corrects the oscillator for
 import struct
 from array import array
 
-from cablewatch_wire import frames, messages
-from cablewatch_wire.frames import FrameWriter, Header
-from cablewatch_wire.messages import SUM_OF_COSINES, SUM_OF_SINES, TREND_SUMS, TURN
-
 from cablewatch_firmware import board as hardware
 from cablewatch_firmware.board import Board, Sampler
 from cablewatch_firmware.streams import Cursor, Stream
+from cablewatch_wire import frames, messages
+from cablewatch_wire.frames import FrameWriter, Header
+from cablewatch_wire.messages import SUM_OF_COSINES, SUM_OF_SINES, TREND_SUMS, TURN
 
 POINTS_PER_S = 5
 _LOWEST_HZ = 42
@@ -48,9 +47,7 @@ class Trends(Stream):
         self, writer: FrameWriter, run: int, board: Board, sampler: Sampler, rate_hz: float
     ) -> None:
         self._interval = round(rate_hz / POINTS_PER_S)
-        self.header = Header(frames.TREND, run)
-        self.facts = {"rate_hz": rate_hz / self._interval}
-        self._writer = writer
+        super().__init__(writer, Header(frames.TREND, run), {"rate_hz": rate_hz / self._interval})
         self._accumulate = board.accumulate
         self._ring = sampler.ring
         self._cursor = cursor = Cursor(sampler)
@@ -72,6 +69,12 @@ class Trends(Stream):
 
     def poll(self, now_ms: int) -> bool:
         cursor, job = self._cursor, self._job
+        if (self._cycles + 1) * TURN > self._interval * self._step:
+            # Sent no sooner than its interval ends, since the host sets its clock by that.
+            ended = cursor.waiting() >= self._interval - self._scans
+            if ended:
+                self._end_point()
+            return ended
         cycle_end = ((self._cycles + 1) * TURN + self._step // 2) // self._step
         scans = min(cycle_end - self._scans, self._most_scans)
         if cursor.waiting() < scans:
@@ -116,8 +119,6 @@ class Trends(Stream):
         self._slip = self._slip + turned if self._cycles else 0
         self._x, self._y, self._angle = x, y, now
         self._cycles += 1
-        if (self._cycles + 1) * TURN > self._interval * self._step:
-            self._end_point()
 
     def _end_point(self) -> None:
         writer, prefix = self._writer, self._prefix

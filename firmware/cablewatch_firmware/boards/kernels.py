@@ -7,9 +7,9 @@ import math
 from array import array
 
 import micropython
-from cablewatch_wire.messages import SINE_PEAK
 
 from cablewatch_firmware import board
+from cablewatch_wire.messages import SINE_PEAK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,14 +5,13 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cablewatch_wire import frames, messages
-
 from cablewatch.core.errors import DeviceError
 from cablewatch.device.clock import AttentiveClock
 from cablewatch.device.connection import Connection
 from cablewatch.device.decoder import Frame
 from cablewatch.device.replies import Description, Refused, Started, Version, read_reply
 from cablewatch.device.text import harmless
+from cablewatch_wire import frames, messages
 
 _ATTEMPTS = 8
 _STREAM_WORDS = {"continuous": "waveforms", "burst": "bursts", "trend": "trends"}

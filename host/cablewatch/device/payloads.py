@@ -4,13 +4,13 @@ import struct
 from collections.abc import Callable
 
 import numpy as np
-from cablewatch_wire import frames, messages
 from numpy.typing import NDArray
 
 from cablewatch.core.signals import Block, Channel, Stream, StreamKind
 from cablewatch.device.decoder import Frame
 from cablewatch.device.replies import ChannelFacts, Converter
 from cablewatch.device.text import harmless
+from cablewatch_wire import frames, messages
 
 _BURST = struct.Struct(messages.BURST_FORMAT)
 _TREND = struct.Struct(messages.TREND_FORMAT)

@@ -4,12 +4,12 @@ import struct
 from typing import Annotated, Literal, NamedTuple, TypeVar
 
 import msgspec
-from cablewatch_wire import messages
 from msgspec import Meta, Struct
 
 from cablewatch.core.errors import DeviceError
 from cablewatch.core.signals import Quantity, StreamKind
 from cablewatch.device.text import harmless
+from cablewatch_wire import messages
 
 _Rate = Annotated[float, Meta(ge=1e-6, le=1e12)]
 _Reply = TypeVar("_Reply", bound=Struct)

@@ -4,14 +4,13 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from cablewatch_wire import frames
-
 from cablewatch.core.signals import Block, Gap, Stream, StreamKind
 from cablewatch.device.clock import ClockFit, steady_s
 from cablewatch.device.decoder import Frame
 from cablewatch.device.handshake import Agreement
 from cablewatch.device.payloads import READERS, channels_of
 from cablewatch.device.replies import Converter
+from cablewatch_wire import frames
 
 _FRAME_KINDS: dict[StreamKind, int] = {
     "continuous": frames.CONTINUOUS,

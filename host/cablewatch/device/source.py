@@ -4,8 +4,6 @@ import threading
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 
-from cablewatch_wire import frames, messages
-
 from cablewatch.core.errors import DeviceError
 from cablewatch.core.signals import Health, Item, Notice
 from cablewatch.device.clock import AttentiveClock
@@ -15,6 +13,7 @@ from cablewatch.device.handshake import Handshake, StoppedError
 from cablewatch.device.replies import read_status
 from cablewatch.device.run import Run
 from cablewatch.device.text import harmless
+from cablewatch_wire import frames, messages
 
 _PING_S = 0.25
 _HEALTH_S = 0.9  # every fourth answer

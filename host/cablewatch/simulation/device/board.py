@@ -6,13 +6,13 @@ from array import array
 from concurrent.futures import Executor
 
 import numpy as np
-from cablewatch_firmware.board import Board
-from cablewatch_wire.messages import SINE_PEAK, TREND_SUMS, TURN
 
 from cablewatch.device.clock import AttentiveClock
 from cablewatch.simulation.device.converters import SimulatedCapture, SimulatedSampler
 from cablewatch.simulation.device.feed import Feed
 from cablewatch.simulation.device.links import SimulatedLink
+from cablewatch_firmware.board import Board
+from cablewatch_wire.messages import SINE_PEAK, TREND_SUMS, TURN
 
 _Bytes = bytes | bytearray | memoryview
 MAX_SAMPLES_PER_S = 4_000_000

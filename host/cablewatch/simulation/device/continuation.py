@@ -14,7 +14,8 @@ from cablewatch.power.frequency import interpolate, measure_hz
 from cablewatch.simulation.device.decay import Decay, find_decay
 
 _NEARBY_CYCLES = 16
-_MEASURED_CYCLES = 3
+_NOISE_CYCLES = 4
+_MEASURED_S = 0.04
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -24,8 +25,6 @@ class Continuation:
     period: float
     cycle: Callable[[Floats], Floats]
     decay: Decay
-    mismatch: Floats
-    """By how much the record's last sample differs from the one a cycle before it."""
     noise_rms: Floats
     """The record's own, lest a trigger learn that the signal has none."""
 
@@ -41,11 +40,7 @@ class Continuation:
         return np.asarray(np.maximum(steady, smooth) + 3 * self.noise_rms[:, 0])
 
     def _smooth(self, positions: Floats) -> Floats:
-        # The mismatch fades within the first cycle, so that the join has no step.
-        fading = np.cos(np.pi / 2 * np.minimum(4 * (positions + 1) / self.period, 1)) ** 2
-        return np.asarray(
-            self.cycle(positions) + self.decay.values(positions) + self.mismatch * fading
-        )
+        return np.asarray(self.cycle(positions) + self.decay.values(positions))
 
 
 def continue_ends(
@@ -65,10 +60,14 @@ def continue_ends(
 def _continue(values: Floats, period: float, decay: Decay) -> Continuation:
     from scipy.interpolate import make_interp_spline  # slow to import, and only playing needs it
 
-    positions = np.arange(-round(period) - 4, 0, dtype=np.float64)
-    steady = values[:, -len(positions) :] - decay.values(positions)
+    values = values[:, -round(_NOISE_CYCLES * period) :]
+    positions = np.arange(-values.shape[1], 0, dtype=np.float64)
+    steady = values - decay.values(positions)
+    knots = positions[-round(period) :]
+    # The cycle's first quarter is bent to meet its last sample, so that it repeats without a step.
     mismatch = _cycle_difference(steady, period)[:, -1:]
-    knots, cycle = positions[4:], steady[:, 4:]
+    bend = np.cos(np.pi / 2 * np.minimum(4 * (knots - knots[0] + 1) / period, 1)) ** 2
+    cycle = steady[:, -len(knots) :] + mismatch * bend
     spline = make_interp_spline(
         np.append(knots, knots[0] + period),
         np.column_stack([cycle, cycle[:, 0]]),
@@ -76,7 +75,7 @@ def _continue(values: Floats, period: float, decay: Decay) -> Continuation:
         bc_type="periodic",
         axis=1,
     )
-    return Continuation(period, spline, decay, mismatch, _noise_rms(values, period))
+    return Continuation(period, spline, decay, _noise_rms(steady, period))
 
 
 def _cycle_difference(values: Floats, period: float) -> Floats:
@@ -85,22 +84,33 @@ def _cycle_difference(values: Floats, period: float) -> Floats:
 
 
 def _period(values: Floats, rate_hz: float, line_hz: float | None) -> float:
-    """The period, in samples, of the steadiest few cycles. A transient would bias the others."""
+    """The mains period at the end, in samples."""
     nominal = rate_hz / (line_hz or 50)
-    size = min(round(_MEASURED_CYCLES * nominal), values.shape[1])
-    scaled = values / np.maximum(values.std(axis=1, keepdims=True), 1e-30)
-    candidates = [(np.inf, nominal)]
-    for first in range(values.shape[1] - size, -1, -round(nominal)):
-        stretch = scaled[:, first : first + size]
+    size = min(round(_MEASURED_S * rate_hz), values.shape[1])
+    measured = []
+    for first in [*range(values.shape[1] - size, 0, -round(nominal)), 0]:
+        stretch = values[:, first : first + size]
         if measured_hz := measure_hz(stretch, rate_hz):
-            change = _cycle_difference(stretch, rate_hz / measured_hz).std(axis=1)
-            candidates.append((np.log(change + 1e-6).sum(), rate_hz / measured_hz))
-    return min(candidates)[1]
+            measured.append((stretch, rate_hz / measured_hz))
+    if not measured:
+        return nominal
+    # A transient biases a measurement, so the steadiest is used unless the frequency has moved.
+    scores = [_unsteadiness(*pair) for pair in measured]
+    steadiest = measured[int(np.argmin(scores))][1]
+    last, own = measured[0]
+    moved = scores[0] < min(3 * min(scores), _unsteadiness(last, steadiest) / 2)
+    return own if moved else steadiest
+
+
+def _unsteadiness(values: Floats, period: float) -> float:
+    """The change from cycle to cycle over the signal's size: a geometric mean of the channels."""
+    change = _cycle_difference(values, period).std(axis=1) / (values.std(axis=1) + 1e-30)
+    return float(np.exp(np.log(change + 1e-6).mean()))
 
 
 def _noise_rms(values: Floats, period: float) -> Floats:
     """The white noise in each channel's quietest cycle."""
     # Two differences of white noise have twice its deviation; slow changes drop out.
     steps = np.diff(_cycle_difference(values, period))
-    cycles = np.array_split(steps, max(1, int(steps.shape[1] / period)), axis=1)
+    cycles = np.array_split(steps, int(steps.shape[1] / period) + 1, axis=1)
     return np.asarray(np.min([cycle.std(axis=1, keepdims=True) for cycle in cycles], axis=0) / 2)

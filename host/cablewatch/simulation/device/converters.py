@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future, wait
 
 import numpy as np
-from cablewatch_firmware.board import WORDS_MASK, BurstCapture, Sampler
-from cablewatch_wire.messages import UNKNOWN_PHASE, code_masks
 from numpy.typing import NDArray
 
 from cablewatch.core.signals import Channel
 from cablewatch.simulation.device.feed import Feed
 from cablewatch.simulation.sensors import FrontEnd
+from cablewatch_firmware.board import WORDS_MASK, BurstCapture, Sampler
+from cablewatch_wire.messages import UNKNOWN_PHASE, code_masks
 
 Counts = NDArray[np.int16]
 _RING_S = 0.4

@@ -7,9 +7,8 @@ import sys
 from collections import deque
 from contextlib import suppress
 
-from cablewatch_firmware.board import Link
-
 from cablewatch.device.clock import AttentiveClock
+from cablewatch_firmware.board import Link
 
 _WRITE_WAIT_S = 1.0
 

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
-from cablewatch_firmware import loop
-
 from cablewatch.core.recording import Recording
 from cablewatch.simulation.device.board import PowerOffError, SimulatedBoard
 from cablewatch.simulation.device.feed import Feed, scenario_feed
 from cablewatch.simulation.device.links import PtyLink, SocketLink
 from cablewatch.simulation.device.playback import Playback
+from cablewatch_firmware import loop
 
 _REBOOT_S = 0.5
 
