@@ -26,6 +26,7 @@ class Window:
     """The position in `values` at which the event begins."""
     unix_s: float | None = None
     """The clock time of the onset, if known."""
+    event_id: str | None = None
     provisional: bool = False
 
     @property

@@ -80,7 +80,7 @@ class Block:
             self.samples, [[c.scale] for c in channels], dtype=np.float64, order="C"
         )
         values += [[c.offset] for c in channels]
-        return values
+        return np.asarray(values)
 
 
 @dataclass(frozen=True, slots=True)

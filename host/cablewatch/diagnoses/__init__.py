@@ -1,6 +1,6 @@
 """One folder a diagnosis. Each offers `obstacle`, and `load` in its module `diagnosis`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, Protocol
 
@@ -10,14 +10,14 @@ from cablewatch.core.site import Site
 from cablewatch.diagnoses import incipient
 from cablewatch.power.bays import Bay
 
-OBSTACLES: dict[str, Callable[[Stream, Bay], str | None]] = {
+OBSTACLES: dict[str, Callable[[Stream, tuple[Bay, ...]], str | None]] = {
     "incipient": incipient.obstacle,
 }
-"""For each diagnosis, a function that says why it cannot run on a bay, or None if it can."""
+"""For each diagnosis, a function that says why it cannot run on a stream, or None if it can."""
 
 
 class Watcher(Protocol):
-    """One diagnosis's trigger on one bay. Its windows do not depend on how blocks are cut."""
+    """One diagnosis's trigger. Its windows do not depend on how blocks are cut."""
 
     def feed(self, block: Block, values: Floats) -> list[Window]:
         """Take the next contiguous block, with its `values()`."""
@@ -33,7 +33,10 @@ class Diagnosis(Protocol):
     def warm_up(self) -> None:
         """Do now whatever would make the first verdict late."""
 
-    def watch(self, stream: Stream, bay: Bay, *, provisional: bool) -> Watcher: ...
+    def watch(
+        self, stream: Stream, bays: tuple[Bay, ...], *, provisional: bool
+    ) -> Sequence[Watcher]:
+        """Its triggers for a stream that has no obstacle: one a bay, or one for them all."""
 
     def diagnose(self, window: Any) -> Finding | None:
         """Judge its watchers' windows, in order. None means that there is nothing new to say."""
@@ -45,9 +48,5 @@ def load(name: str, site: Site) -> Diagnosis:
 
 
 def obstacles(stream: Stream, bays: tuple[Bay, ...]) -> dict[str, str | None]:
-    """For each diagnosis, why it can run on none of the bays, or None if it can run."""
-    reasons = {
-        name: [obstacle(stream, bay) for bay in bays or (Bay(""),)]
-        for name, obstacle in OBSTACLES.items()
-    }
-    return {name: None if None in found else found[0] for name, found in reasons.items()}
+    """For each diagnosis, why it cannot run on the stream, or None if it can."""
+    return {name: obstacle(stream, bays) for name, obstacle in OBSTACLES.items()}

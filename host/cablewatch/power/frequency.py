@@ -1,5 +1,7 @@
 """Mains frequency."""
 
+from typing import Any
+
 import numpy as np
 
 from cablewatch.core.signals import Floats
@@ -46,10 +48,11 @@ def _sine_shares(values: Floats, rate_hz: float) -> Floats:
 def _repeat_period(values: Floats, period: float) -> float:
     """Refine the lag at which the waveform repeats; unlike a sine fit, harmonics do not bias it."""
     for _ in range(4):
-        now = np.arange(int(period) + 3, values.shape[1])
+        first = int(period) + 3
+        now = np.arange(first, values.shape[1], dtype=np.float64)
         before = interpolate(values, now - period)
         slope = interpolate(values, now - period + 0.5) - interpolate(values, now - period - 0.5)
-        misfit = values[:, now] - before
+        misfit = values[:, first:] - before
         # Transients get little weight, so that a few spikes do not pull the estimate.
         weight = 1 / (misfit**2 + 4 * np.median(misfit**2, axis=1, keepdims=True) + 1e-12)
         step = (weight * misfit * slope).sum() / max((weight * slope**2).sum(), 1e-12)
@@ -64,8 +67,8 @@ def interpolate(values: Floats, positions: Floats) -> Floats:
     return np.asarray(sum(values[:, whole + k - 1] * weights[k] for k in range(4)))
 
 
-def cubic_weights(t: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """Lagrange weights of the samples at -1, 0, 1 and 2 for the value at `t`."""
+def cubic_weights(t: Any) -> tuple[Any, Any, Any, Any]:
+    """Lagrange weights of the samples at -1, 0, 1 and 2 for the value at `t`, or at each `t`."""
     return (
         -t * (t - 1) * (t - 2) / 6,
         (t + 1) * (t - 1) * (t - 2) / 2,

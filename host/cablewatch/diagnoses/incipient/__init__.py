@@ -16,10 +16,10 @@ LOWEST_RATE_HZ = 950.0  # admits 16 samples a cycle at 60 Hz, and 20 at a low 50
 HIGHEST_RATE_HZ = 1e6
 
 
-def obstacle(stream: Stream, bay: Bay) -> str | None:
+def obstacle(stream: Stream, bays: tuple[Bay, ...]) -> str | None:
     if stream.kind != "continuous":
         return f"it needs a continuous waveform, and this is a {stream.kind}"
-    if not bay.currents:
+    if not any(bay.currents for bay in bays):
         return "no three phase currents were found: name them with --channels or in a site file"
     if stream.rate_hz < LOWEST_RATE_HZ:
         return f"the rate of {stream.rate_hz:g} S/s is too low: it needs {LOWEST_RATE_HZ:g}"

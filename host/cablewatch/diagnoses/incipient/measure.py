@@ -1,0 +1,203 @@
+"""What an engineer would read off the record: phase, direction, size, duration, what came after."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from cablewatch.core.signals import Floats
+from cablewatch.diagnoses.incipient.event import Event, repeat_cycle
+from cablewatch.diagnoses.incipient.trigger import DISPLACED, neutral_shift
+from cablewatch.diagnoses.incipient.watcher import EventWindow
+from cablewatch.power.direction import Direction, energy_direction, power_flows_back
+from cablewatch.power.phasors import Phasors, cycle_mean
+
+_FAULT_LEVEL = 2.0  # times the load, sustained for a quarter of a cycle
+_FAULT_LEVEL_A = 600.0  # more than a network's capacitance can supply, whatever the load
+_ACTIVE_SHARE = 0.15
+Ending: TypeAlias = Literal["self", "protection", "unknown"]
+
+
+@dataclass(frozen=True, slots=True)
+class Measures:
+    phase: str
+    direction: Direction
+    peak_a: float
+    superimposed_peak_a: float
+    clipped: bool
+    cycles: float
+    """From the onset to the end of the last current transient."""
+    observed_cycles: float
+    point_on_wave_deg: float | None
+    fault_level: bool
+    earth_current: bool
+    """Whether much of the superimposed current returned through earth."""
+    load_change: tuple[float, float] | None
+    """The least and greatest certain change among the phases' loads; None with no clear load."""
+    neutral_shift: float | None
+    """How far the neutral ends from its usual place, as a share of phase voltage."""
+    neutral_steady: bool
+    """Whether that shift has stopped dying away."""
+
+
+def measure(event: Event, window: EventWindow) -> Measures:
+    added = event.superimposed[:, event.onset :]
+    currents = _smooth(added[:3], event)
+    voltages = added[3:] / event.voltage_scales if event.has_voltages else None
+    earth_fault = voltages is not None and event.to_earth and _neutral_dominates(voltages, event)
+    # The line part of a single-phase current is two thirds of it.
+    sustained_a = 1.5 * np.abs(_line_part(currents)).max()
+    fault_level = bool(sustained_a > min(_FAULT_LEVEL * event.load_a, _FAULT_LEVEL_A))
+
+    if voltages is not None and earth_fault:
+        phases = [_earthed_phase(event, voltages)]
+    elif voltages is not None and np.abs(currents).max() < event.load_a:
+        phases = _largest(_smooth(voltages, event))
+    else:
+        phases = _largest(added[:3])
+    shift, steady = _neutral_after(event, window.usual_neutral)
+    return Measures(
+        phase="".join("ABC"[k] for k in phases),
+        direction=_direction(event, earth_fault=earth_fault),
+        peak_a=float(np.abs(event.values[phases, event.onset :]).max()),
+        superimposed_peak_a=float(np.abs(added[phases]).max()),
+        clipped=_clipped(window),
+        cycles=_duration_cycles(event),
+        observed_cycles=event.observed_cycles,
+        point_on_wave_deg=_point_on_wave_deg(event, phases),
+        fault_level=fault_level,
+        earth_current=bool(np.abs(added[:3].sum(axis=0)).max() > 0.5 * np.abs(added[:3]).max()),
+        load_change=_load_change(event, shift),
+        neutral_shift=shift,
+        neutral_steady=steady,
+    )
+
+
+def _smooth(values: Floats, event: Event) -> Floats:
+    """Average over a quarter cycle, which leaves mains-frequency current but not the spikes."""
+    length = min(round(event.period / 4), values.shape[1])
+    return np.asarray(cycle_mean(values, length), dtype=np.float64)
+
+
+def _line_part(phases: Floats) -> Floats:
+    return np.asarray(phases - phases.mean(axis=0))
+
+
+def _neutral_dominates(voltages: Floats, event: Event) -> bool:
+    """An earth fault that moves the neutral but leaves the line voltages standing."""
+    smooth = _smooth(voltages[:, : round(1.5 * event.period)], event)
+    return bool(
+        np.abs(smooth.mean(axis=0)).max() > max(1.5 * np.abs(_line_part(smooth)).max(), 0.03)
+    )
+
+
+def _largest(phases: Floats) -> list[int]:
+    # The fourth power lets a brief fault current outweigh a lasting change of load.
+    sizes = (np.square(np.square(phases)).sum(axis=1)) ** 0.25
+    largest = [k for k in range(3) if sizes[k] >= 0.55 * sizes.max()]
+    return [2, 0] if largest == [0, 2] else largest
+
+
+def _earthed_phase(event: Event, voltages: Floats) -> int:
+    """The phase whose voltage drives the neutral's first swing: C dv0/dt = -v_phase / R."""
+    neutral = voltages.mean(axis=0)[: round(event.period / 2)]
+    size = np.abs(neutral)
+    swing = np.diff(neutral[: int(np.argmax(size >= 0.8 * size.max())) + 1], prepend=0.0)
+    steady = event.steady[3:, event.onset : event.onset + swing.size] / event.voltage_scales
+    return int(np.argmin(steady @ swing))
+
+
+def _direction(event: Event, *, earth_fault: bool) -> Direction:
+    if not event.has_voltages or not event.wiring.paired:
+        return "unknown"
+    if power_flows_back(event.before[:3], event.before[3:]):
+        return "unknown"  # export, or current transformers that face the bus: we cannot tell
+    currents, voltages = event.superimposed[:3], event.superimposed[3:] / event.voltage_scales
+    if earth_fault:
+        currents, voltages = currents.sum(axis=0)[None], voltages.mean(axis=0)[None]
+    first, earlier = event.span(0, 0.5), currents[:, event.span(-3, -1.25)]
+    if earlier.size and np.abs(currents[:, first]).max() < 2 * np.abs(earlier).max():
+        return "unknown"  # too little current to stand out from the noise
+    return energy_direction(currents[:, first], voltages[:, first])
+
+
+def _clipped(window: EventWindow) -> bool:
+    for values, signal in zip(window.values[:3], window.layout.currents, strict=True):
+        after = values[window.onset :]
+        low, high = signal.clip_limits or (-np.inf, np.inf)
+        if after.min() <= low + 1e-6 * abs(low) or after.max() >= high - 1e-6 * abs(high):
+            return True
+        # Many files state no limits, but a top that stays flat for an eighth of a cycle shows one.
+        top = np.abs(after) >= 0.995 * np.abs(after).max()
+        length = max(round(window.period / 8), 3)
+        if after.any() and np.convolve(top, np.ones(length)).max() >= length:
+            return True
+    return False
+
+
+def _duration_cycles(event: Event) -> float:
+    """Until the currents follow the steady state from before the event, or the one after it.
+
+    It goes by the change over an eighth of a cycle, which a CT's slow tail does not show.
+    """
+    currents, lag = event.values[:3], max(round(event.period / 8), 1)
+    after = repeat_cycle(currents, currents.shape[1] - 2 - event.period, event.period)
+    added = event.superimposed[:3]
+    before, late = (np.abs(x[:, lag:] - x[:, :-lag]).max(axis=0) for x in (added, currents - after))
+    noise = before[: max(event.onset - 2 * lag, 1)].max()
+    peak = np.abs(_smooth(added, event)).max()
+    threshold = max(_ACTIVE_SHARE * max(peak, np.abs(added).max() / 2), 1.5 * noise)
+    active = np.flatnonzero(np.minimum(before, late) > threshold)
+    end = active[-1] + 0.2 * lag + 1 if active.size else 0
+    return float(max(end - event.onset, 1) / event.period)
+
+
+def _point_on_wave_deg(event: Event, phases: list[int]) -> float | None:
+    """The angle of the voltage across the fault: 0 at its rising zero, 90 at its positive peak."""
+    if not event.has_voltages:
+        return None
+    unit = event.before[3:] / event.voltage_scales[:, 0]
+    voltage = unit[phases[0]] - (unit[phases[1]] if len(phases) == 2 else 0)
+    if abs(voltage) < 0.1:
+        return None
+    return float(
+        (np.angle(voltage, deg=True) + 90 + 360 * (event.onset - 0.5) / event.period) % 360
+    )
+
+
+def _line_sizes(phasors: Phasors) -> Floats:
+    """Without the zero sequence, which follows the neutral's ringing rather than the load."""
+    return np.asarray(np.abs(phasors - phasors.mean()))
+
+
+def _load_change(event: Event, shift: float | None) -> tuple[float, float] | None:
+    reference = event.steady[:3, : round(event.period)]
+    if np.square(np.abs(event.before[:3])).sum() <= 0.5 * reference.var(axis=1).sum():
+        return None
+    late = event.late_phasors()
+    before, last, earlier = (
+        _line_sizes(p[:3]) for p in (event.before, late, event.late_phasors(0.5))
+    )
+    change = (last - before) / before.max()
+    doubt = 2 * np.abs(last - earlier) / before.max()
+    if last.max() > 0.1 * before.max() and event.has_voltages:
+        # A fault that is still there changes the currents too: by its dip, and by its own current.
+        scales = event.voltage_scales[:, 0] / np.sqrt(2)
+        sag = _line_sizes(event.before[3:] / scales) - _line_sizes(late[3:] / scales)
+        doubt += 1.5 * max(sag.max(), 0) * (change < 0)
+        if (shift or 0) > DISPLACED / 2:
+            doubt += abs(abs(late[:3].sum()) - abs(event.before[:3].sum())) / before.max()
+    change = np.sign(change) * np.maximum(np.abs(change) - doubt, 0)
+    return float(change.min()), float(change.max())
+
+
+def _neutral_after(event: Event, usual: complex | None) -> tuple[float | None, bool]:
+    if not event.to_earth or usual is None or event.observed_cycles < 5:
+        return None, False
+    # The trigger's usual neutral is of the channels as wired, so these must be too.
+    signs = np.array(event.wiring.signs[3:])
+    last, earlier = (event.late_phasors(cycles)[3:] * signs for cycles in (0, 3))
+    if abs(last[0] - last[1]) < 0.5 * abs(event.before[3] - event.before[4]):
+        return None, False
+    shift, earlier_shift = (neutral_shift(*voltages) - usual for voltages in (last, earlier))
+    return abs(shift), abs(shift) > 0.95 * abs(earlier_shift) and abs(shift + usual) > abs(usual)

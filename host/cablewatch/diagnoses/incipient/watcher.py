@@ -1,0 +1,219 @@
+"""Runs the trigger over a bay's signal and cuts a window around each onset."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+
+import numpy as np
+
+from cablewatch.core.findings import Window
+from cablewatch.core.signals import Block, Floats, Stream
+from cablewatch.core.site import Site
+from cablewatch.diagnoses.incipient import NAME, trigger
+from cablewatch.power.bays import Bay, combine
+from cablewatch.power.frequency import measure_hz
+
+PROVISIONAL_S = 0.06
+_PRE_TRIGGER_S = 0.06
+_OPENING_S = 0.05  # the stretch that gives the first estimate of frequency
+_SILENT_CYCLES = 50
+_STEP_S = 0.25  # long blocks are taken in steps, to look for silence as often as on a live stream
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class EventWindow(Window):
+    """Rows are Ia, Ib and Ic, then Va, Vb and Vc if the bay has them."""
+
+    layout: Bay
+    period: float
+    """The mains period before the onset, in samples."""
+    usual_neutral: complex | None = None
+    follows_on: bool = False
+    """The previous event had not died away when this one began."""
+    cut_short: str | None = None
+    """Why the window ends before the observation time, if it does."""
+    blind: str | None = None
+    """Set on a window that reports no event, but why none could be seen."""
+
+
+def _event_id(window: Window) -> str:
+    """The same in a replay as in the live run, and different in any other run."""
+    place = f"{window.bay} {window.stream.id} {window.first}".encode()
+    return blake2b(place + window.values.tobytes(), digest_size=6).hexdigest()
+
+
+class BayWatcher:
+    def __init__(self, stream: Stream, bay: Bay, site: Site, *, provisional: bool = False) -> None:
+        self._stream, self._bay, self._provisional = stream, bay, provisional
+        self._signals = bay.currents + bay.voltages
+        self._phase_rows = [0, 1, 2, 4, 5, 6][: len(self._signals)]
+        self._line_hz = site.line_hz or stream.line_hz or 50.0
+        self._observation = self._samples(site.observation_s)
+        self._state = trigger.new_state(len(self._signals) // 3 * 4)
+        self._buffer = np.empty((len(self._state.rows), 0))
+        self._first = self._filled = 0  # the buffer's first stream index, and its length in use
+        self._clock_times: deque[tuple[int, float]] = deque()
+        self._scanning = False
+        self._open: EventWindow | None = None
+        self._provisional_due = False
+        self._armed_from = 0
+        self._quiet_from = -1  # an onset before this index follows on from the last one
+        self._said_silent: set[str] = set()
+        self._said_anything = False
+
+    def feed(self, block: Block, values: Floats) -> list[Window]:
+        if not self._filled:
+            self._first = block.first
+        if block.unix_s is not None:
+            self._clock_times.append((block.first, block.unix_s))
+        self._append(combine(self._signals, values))
+        if not self._scanning and self._filled < self._samples(_OPENING_S):
+            return []
+        windows = self._advance()
+        self._said_anything |= bool(windows)
+        return windows
+
+    def interrupt(self, reason: str) -> list[Window]:
+        windows = self._advance() if self._filled else []
+        windows += self._due_windows(self._filled)
+        if self._open:
+            windows.append(self._cut(self._open, self._filled, cut_short=reason))
+        elif self._filled and not windows and not self._said_anything:
+            cycles = int(self._state.clock["cycles"][0])
+            if cycles:
+                windows += self._report_silence(max(cycles // 2, 1))
+            elif not self._first:
+                windows.append(self._blind("there are under two cycles of unbroken signal", 0))
+        self._said_anything |= bool(windows)
+        self._filled, self._scanning, self._open, self._armed_from = 0, False, None, 0
+        self._clock_times.clear()
+        return windows
+
+    def _samples(self, seconds: float) -> int:
+        return round(seconds * self._stream.rate_hz)
+
+    def _append(self, signals: Floats) -> None:
+        count = signals.shape[1]
+        if self._filled + count > self._buffer.shape[1]:
+            self._make_room(count)
+        new = self._buffer[:, self._filled : self._filled + count]
+        for group in range(len(signals) // 3):
+            phases = signals[3 * group : 3 * group + 3]
+            new[4 * group : 4 * group + 3] = phases
+            np.add(phases[0] + phases[1], phases[2], out=new[4 * group + 3])
+        self._filled += count
+
+    def _make_room(self, count: int) -> None:
+        """Drop what no window can need any more, and grow only if that is not enough."""
+        needed = self._observation + self._samples(_PRE_TRIGGER_S + 0.05)
+        drop = max(self._filled - needed, 0)
+        kept = self._buffer[:, drop : self._filled]
+        if kept.shape[1] + count > self._buffer.shape[1]:
+            self._buffer = np.empty((len(kept), 2 * needed + count))
+        self._buffer[:, : kept.shape[1]] = kept
+        self._first += drop
+        self._filled -= drop
+        self._state.clock["position"] -= drop
+        while len(self._clock_times) > 1 and self._clock_times[1][0] <= self._first:
+            self._clock_times.popleft()
+
+    def _advance(self) -> list[Window]:
+        if not self._scanning:
+            opening = self._buffer[self._phase_rows, : min(self._samples(_OPENING_S), self._filled)]
+            line_hz = measure_hz(opening, self._stream.rate_hz) or self._line_hz
+            trigger.restart(self._state, self._stream.rate_hz / line_hz)
+            self._scanning = True
+        windows: list[Window] = []
+        step = self._samples(_STEP_S)
+        while True:
+            position = int(self._state.clock["position"][0])
+            step_end = ((self._first + position) // step + 1) * step - self._first
+            stop = min(step_end + self._samples(0.025), self._filled)
+            onset, period = trigger.scan(
+                self._buffer,
+                stop,
+                *self._state,
+                self._stream.rate_hz,
+                self._armed_from - self._first,
+            )
+            scanned = int(self._state.clock["position"][0])
+            windows += self._due_windows(scanned if onset < 0 else onset)
+            if onset >= 0:
+                self._begin(onset, period)
+            elif scanned >= step_end:
+                windows += self._report_silence(_SILENT_CYCLES)
+            else:
+                return windows
+
+    def _begin(self, onset: int, period: float) -> None:
+        clock = self._state.clock[0]
+        index = self._first + onset
+        window = self._window(max(onset - self._samples(_PRE_TRIGGER_S), 0), onset, period)
+        usual_neutral = complex(clock["usual_neutral"]) if clock["neutral_known"] else None
+        if self._open:  # a far larger onset takes over the event that was being observed
+            event_id, follows_on = self._open.event_id, self._open.follows_on
+        else:
+            event_id = _event_id(window)
+            # The cycle that holds the onset has been counted, and may itself be displaced.
+            follows_on = index < self._quiet_from or bool(clock["displaced_cycles"] > 1)
+        self._open = replace(
+            window, event_id=event_id, usual_neutral=usual_neutral, follows_on=follows_on
+        )
+        self._provisional_due = self._provisional and not follows_on
+        self._armed_from = index + self._observation
+        self._quiet_from = self._armed_from + self._observation // 2
+
+    def _due_windows(self, available: int) -> list[Window]:
+        if not self._open:
+            return []
+        windows: list[Window] = []
+        onset = self._open.first + self._open.onset - self._first
+        early = onset + self._samples(PROVISIONAL_S)
+        if self._provisional_due and available >= early:
+            windows.append(replace(self._cut(self._open, early), provisional=True))
+            self._provisional_due = False
+        if available >= onset + self._observation:
+            windows.append(self._cut(self._open, onset + self._observation))
+            self._open = None
+        return windows
+
+    def _cut(self, window: EventWindow, stop: int, cut_short: str | None = None) -> EventWindow:
+        values = self._buffer[self._phase_rows, window.first - self._first : stop]
+        return replace(window, values=values, cut_short=cut_short)
+
+    def _report_silence(self, least_cycles: int) -> list[Window]:
+        """Say once, until it comes back, that a channel carries no mains."""
+        counts = self._state.rows["silent_cycles"][self._phase_rows]
+        silent = {s.name: count for s, count in zip(self._signals, counts, strict=True) if count}
+        self._said_silent &= silent.keys()
+        new = [n for n in silent if silent[n] >= least_cycles and n not in self._said_silent]
+        if not new:
+            return []
+        self._said_silent.update(new)
+        clock = self._state.clock[0]
+        reason = (
+            f"{', '.join(new)} {'is' if len(new) == 1 else 'are'} silent: "
+            "a sensor is dead or disconnected, or the conductor is switched off or earthed"
+        )
+        return [self._blind(reason, int(clock["position"]) if self._said_anything else 0)]
+
+    def _blind(self, reason: str, position: int) -> EventWindow:
+        return replace(self._window(position, position, 0.0), blind=reason)
+
+    def _window(self, start: int, onset: int, period: float) -> EventWindow:
+        index, unix_s = self._first + onset, None
+        for first, first_unix_s in self._clock_times:
+            if first <= index:
+                unix_s = first_unix_s + (index - first) / self._stream.rate_hz
+        return EventWindow(
+            diagnosis=NAME,
+            bay=self._bay.name,
+            stream=self._stream,
+            names=tuple(signal.name for signal in self._signals),
+            values=self._buffer[self._phase_rows, start:onset],
+            first=self._first + start,
+            onset=onset - start,
+            unix_s=unix_s,
+            layout=self._bay,
+            period=period,
+        )

@@ -1,0 +1,68 @@
+"""Runs a quantized classifier with LiteRT."""
+
+import functools
+import hashlib
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from numpy.typing import NDArray
+
+import cablewatch_models
+from cablewatch.core.errors import InputError
+from cablewatch.inference.card import MODEL_FILE, Card, Contract, read_card
+
+
+class Classifier:
+    """A TFLite model with one input and one output."""
+
+    def __init__(self, content: bytes) -> None:
+        # The default delegate announces itself on standard error, and saves under a millisecond.
+        self._interpreter = Interpreter(
+            model_content=content,
+            num_threads=1,
+            experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        )
+        self._interpreter.allocate_tensors()
+        self._lock = threading.Lock()
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._output = self._interpreter.get_output_details()[0]["index"]
+
+    def probabilities(self, example: NDArray[np.float32]) -> NDArray[np.float32]:
+        with self._lock:
+            self._interpreter.set_tensor(self._input, example[None])
+            self._interpreter.invoke()
+            return np.asarray(self._interpreter.get_tensor(self._output)[0])
+
+
+_shared_classifier = functools.lru_cache(maxsize=8)(Classifier)
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    card: Card
+    classifier: Classifier
+
+    @property
+    def identity(self) -> str:
+        return f"{self.card.diagnosis}-{self.card.sha256[:12]}"
+
+
+def load_model(diagnosis: str, contract: Contract, folder: str | Path | None = None) -> Model:
+    """Load the model in `folder`, or else the shipped one, and check that it fits `contract`."""
+    home = Path(folder) if folder else Path(cablewatch_models.__file__).parent / diagnosis
+    card = read_card(home)
+    if card.contract != contract:
+        raise InputError(
+            f"the model in {home} takes the input {card.contract.name!r}, "
+            f"which is not the {contract.name!r} that {diagnosis} gives"
+        )
+    try:
+        content = (home / MODEL_FILE).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read the model: {error}") from error
+    if hashlib.sha256(content).hexdigest() != card.sha256:
+        raise InputError(f"{home / MODEL_FILE} is damaged, or is not the model of its card")
+    return Model(card, _shared_classifier(content))
