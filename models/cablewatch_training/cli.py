@@ -1,0 +1,80 @@
+"""`cablewatch-train`"""
+
+import os
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cablewatch.cli.common import Command
+from cablewatch.core.errors import OutputError
+
+_TRAINABLE = ("incipient",)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command("cablewatch-train", cls=Command)
+@click.argument("diagnosis", type=click.Choice(_TRAINABLE))
+@click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder of recordings with labels.csv.  [default: the one under $CABLEWATCH_DATA]",
+)
+@click.option("--out", type=_FOLDER, help="Where the model goes.  [default: DIAGNOSIS-model]")
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+@click.option("--cache", type=_FOLDER, help="Where finished steps are kept, so that a run resumes.")
+@click.option("--smoke", is_flag=True, help="A one-minute run that only shows that training works.")
+@click.option("--force", is_flag=True, help="Replace a model that is already in --out.")
+def main(
+    diagnosis: str,
+    data: Path | None,
+    out: Path | None,
+    seed: int,
+    cache: Path | None,
+    smoke: bool,
+    force: bool,
+) -> None:
+    """Rebuild a diagnosis's quantized model and its card."""
+    if not all(map(find_spec, ("tensorflow", "keras", "sklearn", "platformdirs"))):
+        raise click.ClickException('Training needs the train extra: pip install ".[train]"')
+    from platformdirs import user_cache_path
+
+    from cablewatch.inference.card import MODEL_FILE
+    from cablewatch_training.workshop import Workshop, fingerprint
+
+    out = out or Path(f"{diagnosis}-model")
+    if (out / MODEL_FILE).exists() and not force:
+        raise OutputError(f"{out} already holds a model; choose another --out, or add --force")
+    job = import_module(f"cablewatch_training.{diagnosis}.job")
+    if data is None and (root := os.environ.get("CABLEWATCH_DATA")):
+        data = Path(root, job.DATA_FOLDER)
+    cache = (
+        cache or user_cache_path("cablewatch")
+    ) / f"{diagnosis}-{fingerprint(data, seed, smoke)}"
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        shop = Workshop(cache)
+    except OSError as error:
+        raise OutputError(f"cannot create {error.filename}: {error.strerror}") from error
+    shop.say(f"measured records: {data}" if data else "no --data, so training on simulation only")
+    content, card = job.train(data, seed, shop, smoke=smoke)
+
+    from cablewatch_training.export import save
+
+    save(content, card, out)
+    shop.tidy()
+    _print_scores(card.metrics)
+    click.echo(f"Wrote {out}. To use it, put this in the site file:")
+    click.echo(f"[models]\n{diagnosis} = '{out.resolve()}'")
+
+
+def _print_scores(metrics: dict[str, Any]) -> None:
+    for name, section in metrics.items():
+        click.echo(f"{name.capitalize()}: {section['method']}")
+        for method, scores in section.items():
+            if isinstance(scores, dict) and "accuracy" in scores:
+                low, high = scores["accuracy_interval"]
+                title = method.replace("_", " ")
+                click.echo(f"  {title:32}{scores['accuracy']:.3f}  ({low:.3f} to {high:.3f})")

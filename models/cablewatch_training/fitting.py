@@ -1,0 +1,75 @@
+"""Fitting, for every diagnosis."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import keras
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from cablewatch_training.examples import Examples
+
+Weights: TypeAlias = list[NDArray[np.float32]]
+Builder: TypeAlias = Callable[..., keras.Model]
+_BATCH = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    steps: int
+    learning_rate: float = 1e-3
+
+
+def fit(
+    build: Builder,
+    pools: Sequence[tuple[Examples, float]],
+    schedule: Schedule,
+    seed: int,
+    start: Weights | None = None,
+) -> Weights:
+    """Train on batches that take the stated share of their examples from each pool.
+
+    The rate follows a cosine down to nothing and the last weights are kept, so no data that is
+    scored afterwards has a say in when to stop.
+    """
+    keras.backend.clear_session()
+    keras.utils.set_random_seed(seed)
+    model = build()
+    if start is not None:
+        model.set_weights(start)
+    warm_up = math.ceil(schedule.steps / 20)
+    rate = keras.optimizers.schedules.CosineDecay(
+        0.0, schedule.steps - warm_up, warmup_target=schedule.learning_rate, warmup_steps=warm_up
+    )
+    model.compile(
+        keras.optimizers.AdamW(rate, weight_decay=0.05, global_clipnorm=1.0),
+        keras.losses.CategoricalCrossentropy(label_smoothing=0.02),
+    )
+    classes = model.output_shape[-1]
+    batches = tf.data.Dataset.from_generator(
+        lambda: _batches(pools, classes, np.random.default_rng(seed)),
+        output_signature=(
+            tf.TensorSpec((_BATCH, *model.input_shape[1:])),
+            tf.TensorSpec((_BATCH, classes)),
+        ),
+    )
+    model.fit(batches, steps_per_epoch=schedule.steps, shuffle=False, verbose=0)
+    return list(model.get_weights())
+
+
+def _batches(
+    pools: Sequence[tuple[Examples, float]], classes: int, random: np.random.Generator
+) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+    shares = np.array([share for _, share in pools])
+    while True:
+        counts = random.multinomial(_BATCH, shares / shares.sum())
+        picks = [
+            (pool, random.integers(len(pool), size=count))
+            for (pool, _), count in zip(pools, counts, strict=True)
+        ]
+        inputs = np.concatenate([pool.inputs[rows] for pool, rows in picks], dtype=np.float32)
+        labels = np.concatenate([pool.labels[rows] for pool, rows in picks])
+        yield inputs, np.eye(classes, dtype=np.float32)[labels]

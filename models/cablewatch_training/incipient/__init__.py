@@ -1,0 +1,1 @@
+"""Builds the model of the `incipient` diagnosis."""
