@@ -1,11 +1,14 @@
 """What the commands share."""
 
+import io
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
 from cablewatch.core.errors import CablewatchError
+from cablewatch.core.text import harmless
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -14,10 +17,20 @@ class Command(click.Command):
     """Turns our errors into one line on standard error and exit status 1."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a name's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except CablewatchError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(harmless(str(error))) from error
+
+
+def positive(
+    _context: click.Context, _option: click.Parameter, value: float | None
+) -> float | None:
+    if value is not None and not 0 < value < 1e12:
+        raise click.BadParameter(f"{value:g} is not a positive number within reason.")
+    return value
 
 
 def _names(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str] | None:
@@ -30,7 +43,8 @@ def file_options(command: _Function) -> _Function:
         click.option(
             "--rate",
             "rate_hz",
-            type=click.FloatRange(min=0, min_open=True),
+            type=float,
+            callback=positive,
             metavar="HZ",
             help="Samples a second, for a file with no time base.",
         ),

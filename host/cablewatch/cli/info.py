@@ -1,7 +1,6 @@
 """`cablewatch info`: what a file holds and what can be done with it."""
 
 import json
-import sys
 from typing import Any
 
 import click
@@ -31,8 +30,6 @@ def info(
     facts, full_site = describe(file, load_site(site_path) if site_path else None, options)
     if new_site_path:
         write_site(full_site, new_site_path)
-    text = json.dumps(facts) if as_json else render(facts)
-    encoding = sys.stdout.encoding  # on Windows, a pipe's may lack the letters of the names
-    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+    click.echo(json.dumps(facts) if as_json else render(facts))
     if new_site_path:
         click.echo(f"Wrote {new_site_path}. Correct it, then pass it with --site.", err=True)

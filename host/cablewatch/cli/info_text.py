@@ -4,7 +4,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from cablewatch.device.text import harmless
+from cablewatch.core.text import harmless
 
 _MOST_SHOWN = 12  # of a list that the JSON gives in full
 _KINDS = {"continuous": "waveform", "burst": "bursts", "trend": "trend, not a waveform"}

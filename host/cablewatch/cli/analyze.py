@@ -1,0 +1,86 @@
+"""`cablewatch analyze`"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+from cablewatch.cli.common import Command, file_options
+from cablewatch.core.errors import OutputError
+
+if TYPE_CHECKING:
+    from cablewatch.batch import Outcome
+
+
+@click.command(cls=Command)
+@click.argument("paths", nargs=-1, required=True)
+@click.option(
+    "--only", multiple=True, metavar="DIAGNOSIS", help="Run only this one; may be repeated."
+)
+@click.option("--site", "site_path", metavar="FILE", help="The site file.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+@click.option(
+    "--csv", "csv_path", metavar="FILE", help="Also write the findings to a new CSV file."
+)
+@click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: as pays]"
+)
+@file_options
+def analyze(
+    paths: tuple[str, ...],
+    only: tuple[str, ...],
+    site_path: str | None,
+    as_json: bool,
+    csv_path: str | None,
+    jobs: int | None,
+    **file: Any,
+) -> None:
+    """Run every diagnosis that fits on recordings, and on folders of them."""
+    from cablewatch import batch, diagnoses
+    from cablewatch.core.site import load_site
+
+    if unknown := [name for name in only if name not in diagnoses.OBSTACLES]:
+        known = ", ".join(diagnoses.OBSTACLES)
+        raise click.UsageError(f"There is no diagnosis {unknown[0]!r}: choose from {known}.")
+    job = batch.Job(load_site(site_path) if site_path else None, only, file)
+    sources = batch.expand(paths)
+    with ExitStack() as stack:
+        outcomes = batch.analyze_files(sources, job, jobs)
+        if csv_path:
+            outcomes = _also_to_csv(outcomes, stack.enter_context(_create(csv_path)))
+        failures = _present(outcomes, len(sources), as_json=as_json)
+    if failures:
+        raise click.exceptions.Exit(1)
+
+
+def _create(path: str) -> IO[str]:
+    try:
+        # With the byte-order mark, spreadsheets read the degree signs and names rightly.
+        return Path(path).open("x", newline="", encoding="utf-8-sig", errors="replace")
+    except FileExistsError:
+        raise OutputError(f"{path} already exists; choose another name") from None
+    except OSError as error:
+        raise OutputError(f"cannot create {path}: {error.strerror}") from error
+
+
+def _also_to_csv(outcomes: Iterator["Outcome"], file: IO[str]) -> Iterator["Outcome"]:
+    from cablewatch.terminal.tables import CsvWriter
+
+    writer = CsvWriter(file)
+    for outcome in outcomes:
+        for finding in outcome.findings:
+            writer.write(finding)
+        yield outcome
+
+
+def _present(outcomes: Iterator["Outcome"], total: int, *, as_json: bool) -> int:
+    """Show the outcomes, and count the files that failed."""
+    from cablewatch.terminal.batch import BatchView
+
+    with BatchView(total, as_json=as_json, table=sys.stdout.isatty()) as view:
+        for outcome in outcomes:
+            view.show(outcome)
+    return view.failures

@@ -1,0 +1,93 @@
+"""Reports as lines of plain words, and as JSON objects."""
+
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from cablewatch.core.findings import UNDETERMINED, Finding
+from cablewatch.core.signals import Gap, Notice, Skip
+from cablewatch.core.text import harmless
+from cablewatch.pipeline.summary import Summary
+
+
+def as_json(report: object, source: str) -> dict[str, Any] | None:
+    """None for what only the live view shows."""
+    if isinstance(report, Finding | Summary):
+        return report.to_dict()
+    if isinstance(report, Gap):
+        stream = report.stream
+        return {
+            "type": "gap",
+            "source": source,
+            "stream": stream.kind,
+            "start_s": round(stream.time_s(report.first), 6),
+            "duration_s": round(report.count / stream.rate_hz, 6),
+            "first": report.first,
+            "samples": report.count,
+            "exact": report.exact,
+            "cause": report.cause,
+        }
+    if isinstance(report, Notice | Skip):
+        return {"type": type(report).__name__.lower(), "source": source, **asdict(report)}
+    return None
+
+
+def as_line(report: object) -> tuple[str, str] | None:
+    """The line and its style, or None for what only the live view shows."""
+    if isinstance(report, Finding):
+        text, style = f"{_when(report)}  {verdict_line(report)}", style_of(report)
+    elif isinstance(report, Gap):
+        text, style = f"{report.stream.time_s(report.first):9.3f} s  {gap_line(report)}", "yellow"
+    elif isinstance(report, Skip):
+        text = f"{report.start_s:9.3f} s  {report.bay}: analysis fell behind and skipped an event."
+        style = "yellow"
+    elif isinstance(report, Notice):
+        text, style = report.text, "yellow" if report.problem else "dim"
+    elif isinstance(report, Summary):
+        text, style = summary_line(report), "bold"
+    else:
+        return None
+    return harmless(text), style
+
+
+def style_of(finding: Finding) -> str:
+    if finding.alarm:
+        return "bold red"
+    return "dim" if finding.provisional else "yellow" if finding.label == UNDETERMINED else ""
+
+
+def verdict_line(finding: Finding) -> str:
+    rank = "ALARM" if finding.alarm else "provisional" if finding.provisional else "note"
+    confidence = "" if finding.confidence is None else f", {finding.confidence:.0%}"
+    bay = f"{finding.bay}: " if finding.bay else ""
+    # A provisional label may change, so its details would only mislead.
+    summary = "An event has begun; observing it." if finding.provisional else finding.summary
+    return f"{rank}  {bay}{summary} [{finding.diagnosis}: {finding.label}{confidence}]"
+
+
+def gap_line(gap: Gap) -> str:
+    size = f"{'' if gap.exact else 'about '}{counted(gap.count, 'sample')}"
+    duration_s = gap.count / gap.stream.rate_hz
+    return f"Gap in the {gap.stream.kind} stream, {size} ({duration_s:.3g} s): {gap.cause}."
+
+
+def summary_line(summary: Summary) -> str:
+    counts = [
+        counted(summary.alarms, "alarm"),
+        counted(summary.findings, "finding"),
+        counted(summary.bursts, "burst"),
+        f"{counted(summary.samples_lost, 'sample')} lost",
+        f"{counted(summary.windows_skipped, 'window')} skipped",
+    ]
+    return f"Watched {summary.duration_s:,.1f} s: {', '.join(counts)}."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _when(finding: Finding) -> str:
+    elapsed = f"{finding.start_s:9.3f} s"
+    if finding.unix_s is None:
+        return elapsed
+    return f"{elapsed}  {datetime.fromtimestamp(finding.unix_s).astimezone():%Y-%m-%d %H:%M:%S}"
