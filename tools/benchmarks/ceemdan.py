@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 import pyemd_rs
-from cablewatch.dsp import ceemdan, default_max_sifts
 from numpy.typing import NDArray
 from PyEMD import CEEMDAN
+
+from cablewatch.dsp import ceemdan, default_max_sifts
 
 NOISE, ENSEMBLE, MODES = 0.13, 126, 7
 Array = NDArray[Any]

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+
 from cablewatch.simulation import spice
 from cablewatch.simulation.cases import KINDS, draw, simulate
 from cablewatch.simulation.controls import Strike, arcing

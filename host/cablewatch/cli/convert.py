@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from cablewatch.cli.common import Command, file_options
+from cablewatch.core.text import harmless
 
 _PATH = click.Path(readable=False, path_type=Path)
 
@@ -52,4 +53,4 @@ def convert(
     finally:
         signal.signal(signal.SIGTERM, previous)
     for note in notes:
-        click.echo("".join(c if c.isprintable() else "?" for c in note), err=True)
+        click.echo(harmless(note), err=True)

@@ -51,7 +51,7 @@ def _list_scenarios() -> None:
 def _serve(
     scenario: str | None, play: str | None, seed: int, socket: bool, file: dict[str, Any]
 ) -> None:
-    from cablewatch.device.text import harmless
+    from cablewatch.core.text import harmless
     from cablewatch.simulation.device import Playback, serve
 
     playback, notes = None, []

@@ -8,9 +8,10 @@ from contextlib import suppress
 import serial
 
 from cablewatch.core.errors import DeviceError
+from cablewatch.core.text import harmless
 from cablewatch.device.clock import steady_s
 from cablewatch.device.decoder import Decoder, Frame
-from cablewatch.device.text import TextFinder, harmless
+from cablewatch.device.text import TextFinder
 
 _READ_WAIT_S = 0.005
 _READ_BYTES = 1 << 16

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cablewatch.core.errors import DeviceError
+from cablewatch.core.text import harmless
 from cablewatch.device.clock import AttentiveClock
 from cablewatch.device.connection import Connection
 from cablewatch.device.decoder import Frame
 from cablewatch.device.replies import Description, Refused, Started, Version, read_reply
-from cablewatch.device.text import harmless
 from cablewatch_wire import frames, messages
 
 _ATTEMPTS = 8

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cablewatch.core.signals import Block, Channel, Stream, StreamKind
+from cablewatch.core.text import harmless
 from cablewatch.device.decoder import Frame
 from cablewatch.device.replies import ChannelFacts, Converter
-from cablewatch.device.text import harmless
 from cablewatch_wire import frames, messages
 
 _BURST = struct.Struct(messages.BURST_FORMAT)

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from cablewatch.core.errors import DeviceError
 from cablewatch.core.signals import Quantity, StreamKind
-from cablewatch.device.text import harmless
+from cablewatch.core.text import harmless
 from cablewatch_wire import messages
 
 _Rate = Annotated[float, Meta(ge=1e-6, le=1e12)]

@@ -12,6 +12,8 @@ from cablewatch.device.payloads import READERS, channels_of
 from cablewatch.device.replies import Converter
 from cablewatch_wire import frames
 
+# Clock times follow the fit in steps, so that a capture can hold them exactly with few entries.
+_CLOCK_STEP_S = 0.001
 _FRAME_KINDS: dict[StreamKind, int] = {
     "continuous": frames.CONTINUOUS,
     "burst": frames.BURST,
@@ -27,6 +29,8 @@ class _Track:
     converter: Converter
     first: int = 0
     sequence: int = 0
+    zero_unix_s: float = 0.0
+    """The clock time of sample 0."""
 
 
 class Run:
@@ -76,7 +80,11 @@ class Run:
         self.clock.observe(block.end / stream.rate_hz, arrival_s)
         # The fit is to the steady clock, so a step of the wall clock moves the result, not the fit.
         age_s = steady_s() - self.clock.host_s(block.first / stream.rate_hz)
-        yield replace(block, unix_s=time.time() - age_s)
+        elapsed_s = block.first / stream.rate_hz
+        fitted_unix_s = time.time() - age_s - elapsed_s
+        if abs(fitted_unix_s - track.zero_unix_s) > _CLOCK_STEP_S:
+            track.zero_unix_s = fitted_unix_s
+        yield replace(block, unix_s=track.zero_unix_s + elapsed_s)
 
     def bursts_lost_before(self, sequence: int) -> Iterator[Gap]:
         """How many bursts are missing is known; when they were taken is not."""

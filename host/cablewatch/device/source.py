@@ -2,17 +2,17 @@
 
 import threading
 from collections.abc import Generator, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from cablewatch.core.errors import DeviceError
 from cablewatch.core.signals import Health, Item, Notice
+from cablewatch.core.text import harmless
 from cablewatch.device.clock import AttentiveClock
 from cablewatch.device.connection import Connection
 from cablewatch.device.decoder import Frame
 from cablewatch.device.handshake import Handshake, StoppedError
-from cablewatch.device.replies import read_status
+from cablewatch.device.replies import Description, read_status
 from cablewatch.device.run import Run
-from cablewatch.device.text import harmless
 from cablewatch_wire import frames, messages
 
 _PING_S = 0.25
@@ -39,7 +39,12 @@ class DeviceSource:
         self.rate_hz = rate_hz
         self.patience_s = patience_s
 
-    def items(self, stop: threading.Event) -> Iterator[Item]:
+    def describe(self) -> Description:
+        """Ask the device what it is, and leave it idle. Raises DeviceError if it does not say."""
+        with closing(Connection(self.port, self.baud)) as connection:
+            return Handshake(connection, threading.Event(), self.patience_s).describe()
+
+    def items(self, stop: threading.Event) -> Generator[Item]:
         """Run the device until `stop` is set. Only the first connection can raise DeviceError.
 
         The device is kept alive from here, so take items without pauses of more than a few seconds.
@@ -59,7 +64,7 @@ class _Session:
         """What the user was last told is wrong."""
         self._ping_due_s = self._health_due_s = 0.0
 
-    def items(self) -> Iterator[Item]:
+    def items(self) -> Generator[Item]:
         with suppress(StoppedError):
             while not self._stop.is_set():
                 try:

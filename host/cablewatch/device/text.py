@@ -2,15 +2,12 @@
 
 import re
 
+from cablewatch.core.text import harmless
+
 _LONGEST_LINE = 240
 # Samples are full of NUL, the lowest controls and bytes that are not UTF-8, and they hold no words.
 _BINARY = re.compile("[\x00-\x06\ufffd]")
 _WORD = re.compile("[A-Za-z]{4}")
-
-
-def harmless(text: str) -> str:
-    """The text on one line, with anything that a terminal would act on spelled out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 class TextFinder:

@@ -71,8 +71,8 @@ def parts(path: str | Path, options: Options) -> Iterator[Part]:
         # A capture may rightly hold nothing but a device's complaints.
         has_samples = reader == _CAPTURE
         for part in import_module(f"cablewatch.formats.{reader}").parts(Path(path), options):
-            has_status = isinstance(part, About) and bool(part.status)
-            has_samples = has_samples or has_status or isinstance(part, Block)
+            only_status = isinstance(part, About) and bool(part.status) and not part.channels
+            has_samples = has_samples or only_status or isinstance(part, Block)
             yield part
         if not has_samples:
             raise InputError("it holds no samples")

@@ -29,8 +29,8 @@ _MAX_LINE_CHARACTERS = 2**20
 def encoding_of(sample: bytes, given: str | None) -> str:
     """The user's encoding or a guess. Decode with errors="replace": names never block data."""
     if given is None:
-        guess = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
-        given = guess.encoding if guess else "utf_8"
+        guesses = [m.encoding for m in from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0)]
+        given = "utf_8" if "utf_8" in guesses or not guesses else guesses[0]
     try:
         b"0000".decode(given, "replace")
     except (LookupError, ValueError):

@@ -6,7 +6,7 @@ _PREFIX = r"(?:[kKMmunpµμкм]|kilo|milli|micro|nano)?"
 _UNIT = re.compile(
     rf"{_PREFIX}(?:[AVWАВ](?:rms|pk|ac|dc)?|VA|s|с|Hz|Ω"
     r"|(?i:amp(?:ere)?s?|volts?|watts?|var|sec(?:ond)?s?|ohms?|k[av]|m[av]))"
-    r"|(?i:p\.?u\.?|%|°[CF]?|deg(?:rees?)?|rad|min(?:ute)?s?|h|hours?|dB\w*|counts?)"
+    r"|(?i:p\.?u\.?|%|°[CF]?|deg(?:rees?)?|rad|min(?:ute)?s?|h|hours?|days?|dB\w*|counts?)"
 )
 _BRACKETED = re.compile(r"(.*?)\s*[(\[{（]\s*([^()\[\]{}]*?)\s*[)\]}）]")
 _SPELLED_OUT = re.compile(r"(.+?)\s*(?:/|,| in )\s*(\S+)")
@@ -14,6 +14,7 @@ _SPELLED_OUT = re.compile(r"(.+?)\s*(?:/|,| in )\s*(\S+)")
 _SUFFIXED = re.compile(r"(.+?)[ _]([km][AV]|[mnuµμ]s)")
 _SECONDS = {"": 1.0, "m": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "n": 1e-9, "p": 1e-12}
 _SECONDS |= {"milli": 1e-3, "micro": 1e-6, "nano": 1e-9, "м": 1e-3, "мк": 1e-6}
+_LONGER_S = {"min": 60.0, "minute": 60.0, "h": 3600.0, "hour": 3600.0, "day": 86400.0}
 
 
 def is_unit(text: str) -> bool:
@@ -35,8 +36,7 @@ def split_unit(header: str) -> tuple[str, str]:
 def seconds_in(unit: str) -> float | None:
     """How many seconds a unit of time holds; None for any other unit."""
     unit = unit.lower()
-    if match := re.fullmatch(r"(\w*?)(?:s|с|sec(?:ond)?s?)", unit):
-        return _SECONDS.get(match[1])
-    if re.fullmatch(r"min(?:ute)?s?", unit):
-        return 60.0
-    return 3600.0 if re.fullmatch(r"h|hours?", unit) else None
+    match = re.fullmatch(r"(\w*?)(?:s|с|sec(?:ond)?s?)", unit)
+    if match and match[1] in _SECONDS:
+        return _SECONDS[match[1]]
+    return _LONGER_S.get(unit.removesuffix("s"))

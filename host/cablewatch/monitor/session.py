@@ -118,6 +118,7 @@ def _start_live(
     try:
         port = _serve_demo(request.source, stack) if _is_demo(request.source) else request.source
         device = DeviceSource(port, **{k: v for k, v in options.items() if v is not None})
+        device.describe()  # so that a wrong port is named before the wait for the kernels
         recorder = stack.enter_context(Recorder(request.record, analysis.settings()))
         # The device idles until asked, so nothing is lost by getting ready first.
         analysis.warm_up()

@@ -4,10 +4,11 @@ import sys
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
+
 from cablewatch.cli.info import info
 from cablewatch.core.signals import Block, Channel, Settings, Stream
 from cablewatch.formats import CaptureWriter
-from click.testing import CliRunner
 
 HEADER = "Ia (A),Ib (A),Ic (A),Va (kV),Vb (kV),Vc (kV)"
 

@@ -1,6 +1,9 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from cablewatch.core.errors import InputError, OutputError
 from cablewatch.core.site import (
     BaySettings,
@@ -13,8 +16,6 @@ from cablewatch.core.site import (
     site_to_dict,
     write_site,
 )
-from hypothesis import given
-from hypothesis import strategies as st
 
 TEXT = """\
 version = 1

@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 import pytest
-from cablewatch.dsp import ceemdan, eemd, emd, methods
 from hypothesis import given
 from hypothesis import strategies as st
+
+from cablewatch.dsp import ceemdan, eemd, emd, methods
 
 T = np.arange(515)
 X = np.round(900 + 300 * np.sin(T / 9) + 40 * np.random.default_rng(0).normal(size=len(T)))

@@ -3,8 +3,9 @@
 import numpy as np
 import pyemd_rs
 import pytest
-from cablewatch.dsp import ceemdan, eemd, emd
 from PyEMD import CEEMDAN, EEMD, EMD
+
+from cablewatch.dsp import ceemdan, eemd, emd
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:PyEMD")
 

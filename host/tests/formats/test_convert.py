@@ -171,4 +171,5 @@ def test_real_records_survive_the_round_trip(run, data_dir, target):
         np.testing.assert_allclose(
             after, before, atol=1e-9 * np.abs(before).max(), err_msg=str(path)
         )
-        assert len(read(target).gaps) == len(read(path).gaps), path
+        inner = [gap for gap in read(path).gaps if "truncated" not in gap.cause]
+        assert len(read(target).gaps) == len(inner), path

@@ -154,6 +154,20 @@ def test_day_and_month_are_told_apart_by_how_the_dates_go_on(load, form):
         assert load("When,Sheath 1\n" + "".join(rows[:4])).start_unix_s is None
 
 
+def test_a_spreadsheets_date_numbers(load):
+    recording = load(
+        "timestamp,S1\n" + "".join(f"{45363.5 + n / 96:.10f},{n % 5}\n" for n in range(99))
+    )
+    assert recording.trends[0].rate_hz == pytest.approx(1 / 900)
+    assert recording.start_unix_s == datetime(2024, 3, 12, 12, tzinfo=UTC).timestamp()
+
+
+def test_a_bad_cell_in_the_first_row_does_not_hide_the_header(load):
+    recording = load(with_lines(lambda lines: lines.__setitem__(0, "start,1.5,2.5")))
+    np.testing.assert_array_equal(recording.waveforms[0].values, VALUES[:, 1:])
+    assert recording.channels[0].name == "Ia"
+
+
 def test_a_table_with_no_header(load):
     text = body("{a} {b}")
     with pytest.raises(InputError, match="--rate"):

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from cablewatch.core.signals import Channel, Stream
 from cablewatch.core.site import Site
 from cablewatch.power.roles import bay_settings, map_bays
 from cablewatch.power.units import parse_unit
-from hypothesis import given
-from hypothesis import strategies as st
 
 
 def channels(text):

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from cablewatch.core.errors import InputError
 from cablewatch.core.signals import Channel, Stream
 from cablewatch.core.site import BaySettings, Line, Site

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from cablewatch.power.bays import Bay, Signal
 from cablewatch.power.phasors import fit_phasors
 from cablewatch.power.wiring import check_wiring

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from cablewatch.simulation.cases import KINDS, draw, simulate
 from cablewatch.simulation.sampling import Sampler
 from cablewatch.simulation.substation import Neutral, fault_current_a

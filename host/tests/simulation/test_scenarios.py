@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+
 from cablewatch.simulation.scenarios import DEFAULT_SCENARIO, SCENARIOS
 from cablewatch.simulation.sensors import FrontEnd
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from cablewatch.simulation.sensors import FrontEnd, Sensor
 
 RATE_HZ = 4000.0

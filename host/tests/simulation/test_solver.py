@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+
 from cablewatch.simulation.controls import Strike, arcing, close_at, fuse, open_at, replace_at
 from cablewatch.simulation.network import (
     EARTH,

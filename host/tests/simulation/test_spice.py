@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+
 from cablewatch.simulation import events, spice
 from cablewatch.simulation.controls import Strike, close_at, saturable_inductor
 from cablewatch.simulation.network import EARTH, Branch, Current, Switch, Voltage, phases

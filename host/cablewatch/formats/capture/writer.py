@@ -20,7 +20,7 @@ from cablewatch.formats.parts import BLOCK_SAMPLES
 FLUSH_INTERVAL_S = 0.4
 MAX_BACKLOG_BYTES = 512 * 2**20
 _CHUNK_BYTES = 2**20
-_CLOCK_STEP_S = 0.005
+_CLOCK_STEP_S = 1e-6
 _EVENT_FIELDS = {Health: "health", Notice: "notice", Skip: "skip", Settings: "settings"}
 
 

@@ -63,7 +63,16 @@ def _binary_rows(file: BinaryIO, size: int, config: Config) -> Iterator[Rows]:
                 f"{config.data_format} rows of {row.itemsize} bytes"
             )
         stamps = np.where(rows["stamp"] == NO_STAMP, np.nan, rows["stamp"])
-        yield Rows(numbers, stamps, np.ascontiguousarray(rows["analog"].T), rows["status"])
+        yield Rows(numbers, stamps, _by_channel(rows["analog"]), rows["status"])
+
+
+def _by_channel(table: NDArray[Any]) -> NDArray[Any]:
+    """The transpose, made in tiles that fit the processor's nearest cache."""
+    channels = np.empty(table.shape[::-1], table.dtype)
+    tile = max(128, 2**15 // table.strides[0]) if table.size else len(table)
+    for first in range(0, len(table), tile):
+        channels[:, first : first + tile] = table[first : first + tile].T
+    return channels
 
 
 def counts_up(numbers: Floats) -> bool:
@@ -92,7 +101,7 @@ def _ascii_rows(file: BinaryIO, size: int, config: Config) -> Iterator[Rows]:
             yield Rows(
                 table[:, 0].astype(np.float64),
                 table[:, 1].astype(np.float64),
-                np.ascontiguousarray(table[:, 2:analog_end].T),
+                _by_channel(table[:, 2:analog_end]),
                 np.packbits(table[:, analog_end:] > 0, axis=1, bitorder="little"),
             )
 

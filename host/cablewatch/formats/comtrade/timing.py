@@ -53,6 +53,11 @@ class Timing:
 
     def advance(self, rows: Rows) -> tuple[Floats, list[Run]]:
         """Each row's time, and the runs of even rows if the record declares its rates."""
+        if run := self._steady_run(rows):
+            times_s = run.start_s + np.arange(len(rows)) / run.rate_hz
+            self._stamp = rows.stamps[-1]
+            self._move_on(rows, len(rows), times_s)
+            return times_s, [run]
         steps = np.ones(len(rows))
         if self._numbered:
             steps = np.nan_to_num(np.diff(rows.numbers, prepend=self._number), nan=1.0)
@@ -61,7 +66,7 @@ class Timing:
         advances = np.where((steps > 1) & (steps <= self._config.length), steps, 1.0)
         if not self._config.segments:
             times_s = self._time_s + np.nancumsum(ticks) * self._config.tick_s
-            self._move_on(rows, advances, times_s)
+            self._move_on(rows, int(advances.sum()), times_s)
             return np.where(np.isnan(rows.stamps), np.nan, times_s), []
         places = self.passed + np.cumsum(advances, dtype=np.int64) - 1
         segments = np.searchsorted(self._ends[:-1], np.append(self.passed - 1, places), "right")
@@ -71,16 +76,29 @@ class Timing:
         if self.passed == 0:
             steps_s[0] = 0.0
         times_s = self._time_s + np.cumsum(steps_s)
-        self._move_on(rows, advances, times_s)
+        self._move_on(rows, int(advances.sum()), times_s)
         edges = [0, *(np.flatnonzero((entering | (holes_s != 0))[1:]) + 1).tolist(), len(rows)]
         return times_s, [
             Run(slice(a, b), float(times_s[a]), self._config.segments[segments[a + 1]].rate_hz)
             for a, b in pairwise(edges)
         ]
 
-    def _move_on(self, rows: Rows, advances: Floats, times_s: Floats) -> None:
+    def _steady_run(self, rows: Rows) -> Run | None:
+        """The usual case, found quickly: numbers, stamps and rate all carry on as they were."""
+        segment = int(np.searchsorted(self._ends[:-1], self.passed - 1, "right"))
+        if not self._config.segments or self.passed + len(rows) > self._ends[segment]:
+            return None
+        period_s = self._periods_s[segment]
+        steps_s = np.diff(rows.stamps, prepend=self._stamp) * self._config.tick_s
+        counted = rows.numbers[-1] - self._number == len(rows)
+        if counted and 0.5 * period_s < steps_s.min() <= steps_s.max() < 1.5 * period_s:
+            rate_hz = self._config.segments[segment].rate_hz
+            return Run(slice(len(rows)), float(self._time_s + period_s), rate_hz)
+        return None
+
+    def _move_on(self, rows: Rows, samples: int, times_s: Floats) -> None:
         self._number, self._time_s = rows.numbers[-1], times_s[-1]
-        self.passed += int(advances.sum())
+        self.passed += samples
 
     def _ticks(self, stamps: Floats) -> Floats:
         """The step to each stamp from the last one that was given, across 32-bit wraps."""

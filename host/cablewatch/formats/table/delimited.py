@@ -51,7 +51,7 @@ def parts_of_lines(
 
 
 def _find_body(lines: list[str], options: Options, stated_hz: float | None) -> Body:
-    if any("\0" in line.rstrip("\0") for line in lines[:4]):
+    if sum(line.rstrip("\0").count("\0") for line in lines[:8]) > 3:
         raise InputError("it is not text, nor in another format that cablewatch reads")
     separator = find_separator(lines)
     head = [cells(line, separator) for line in lines]

@@ -82,8 +82,11 @@ def _first_streak(rows: list[Row], columns: tuple[int, ...]) -> int:
 
 
 def _mostly_values(row: Row, columns: tuple[int, ...]) -> bool:
-    values = [is_value(cell_at(row, column)) for column in columns]
-    return values[0] and 2 * sum(values) >= len(values)
+    cells = [cell_at(row, column) for column in columns]
+    if is_value(cells[0]):
+        return 2 * sum(map(is_value, cells)) >= len(cells)
+    # Scopes name their channels 1, 2…, and a setting is a name and a number.
+    return len(cells) > 2 and all(map(is_value, cells[1:])) and not all(map(str.isdigit, cells[1:]))
 
 
 def _numbers_columns(row: Row, below: Row) -> bool:

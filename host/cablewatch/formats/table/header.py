@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cablewatch.core.errors import InputError
+from cablewatch.core.text import FORMULA_MARKS
 from cablewatch.formats.table.grid import Grid, Row, cell_at, is_value
 from cablewatch.formats.table.numbers import is_number, number
 from cablewatch.formats.units import is_unit, seconds_in, split_unit
 
-FORMULA_MARKS = "=+-@"
 _NO_UNIT = {"", "-", "value", "sequence"}
 _VALUE = r"[ \t:=]*(?:(?:ch\d|analog):)?([-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[ \t]*([^\s\d]*)"
 _KEY_UNIT = r"[ \t]*(?:[(\[]([^)\]\n]{0,12})[)\]])?"
@@ -127,10 +127,9 @@ def _halved(names: Row, grid: Grid) -> bool:
 def _settings_above(above: list[Row], columns: Sequence[int]) -> Iterator[tuple[str, str, int]]:
     """Each key, value and column in rows such as `Source,CH1,CH2`."""
     for row in above:
-        key, *values = filter(None, row)
-        if 0 < len(values) <= len(columns):
-            for value, column in zip(values, columns[-len(values) :], strict=True):
-                yield key, re.sub(r"^CH\d:", "", value), column  # Siglent writes CH1:V.
+        for column in columns:
+            if column > 0 and (value := cell_at(row, column)):
+                yield row[0], re.sub(r"^CH\d:", "", value), column  # Siglent writes CH1:V.
 
 
 def _settings_beside(grid: Grid) -> Iterator[tuple[str, str, int]]:
@@ -145,7 +144,7 @@ def _settings_beside(grid: Grid) -> Iterator[tuple[str, str, int]]:
 def _completed(
     titles: dict[int, tuple[str, str]], settings: list[tuple[str, str, int]]
 ) -> dict[int, tuple[str, str]]:
-    """With names and units from the settings, where the header has none that tell channels apart."""
+    """With names and units from the settings, where the header gives none, or the same twice."""
     repeats = Counter(name for name, _ in titles.values())
     titles = dict(titles)
     for key, value, column in settings:

@@ -10,6 +10,7 @@ import numpy as np
 
 from cablewatch.core.errors import InputError
 from cablewatch.core.signals import Channel, Floats
+from cablewatch.formats.clock import DAY_S
 from cablewatch.formats.parts import Options, check_channel_count
 from cablewatch.formats.timebase import UnevenTimesError, even_runs
 from cablewatch.formats.units import seconds_in, split_unit
@@ -20,9 +21,12 @@ Title: TypeAlias = tuple[str, str]
 PROBE_ROWS = 1024
 UNIX_S = (5e8, 5e9)
 """Times in this range are taken to count from 1970."""
+SPREADSHEET_DAYS = (36526, 55000)
+"""A spreadsheet's dates from 2000 to 2050, which show as numbers when they lose their format."""
+_LOGGING_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600]
 _TIME_NAME = re.compile(
     r"(?:\d+\W)?(?:(?:rel|abs|elapsed|unix|sample)[a-z]*[\W_]?)?"
-    r"(?:time.?stamp|date.?time|times?|x.axis|x_value|elapsed|epoch|zeit|temps|tiempo|tempo|tijd"
+    r"(?:time.?stamp|date.?time|date|times?|x.axis|x_value|elapsed|epoch|zeit|temps|tiempo|tempo|tijd"
     r"|czas|время|时间|tout|t|x)(?:[ _(\[]*(?:in )?(?P<unit>[^\W_]+)[)\]]?)??",
     re.IGNORECASE,
 )
@@ -153,6 +157,10 @@ def _tick_s(name: str, unit: str, times: Floats, rate_hz: float | None) -> tuple
     for tick_s in (1.0, 1e-3, 1e-6, 1e-9):
         if UNIX_S[0] < times[0] * tick_s < UNIX_S[1]:
             return tick_s, False
+    if rate_hz is None and SPREADSHEET_DAYS[0] < times[0] < SPREADSHEET_DAYS[1] and len(times) > 1:
+        step_s = np.median(np.diff(times)) * DAY_S
+        if np.isclose(step_s, _LOGGING_STEPS_S, rtol=0.01).any() or "date" in name.lower():
+            return DAY_S, False
     if not name and rate_hz is None and not (times % 1).any():
         raise InputError("its first column counts in no stated unit; give the rate with --rate")
     return 1.0, True

@@ -8,11 +8,12 @@ import numpy as np
 from cablewatch.core.errors import InputError
 from cablewatch.core.signals import Floats, Item, Notice
 from cablewatch.formats.assembler import SAME_RATE, Assembler
-from cablewatch.formats.clock import Clock
+from cablewatch.formats.clock import DAY_S, Clock
 from cablewatch.formats.parts import Options
-from cablewatch.formats.table.roles import UNIX_S, Roles
+from cablewatch.formats.table.roles import SPREADSHEET_DAYS, UNIX_S, Roles
 from cablewatch.formats.timebase import UnevenTimesError, even_runs
 
+_SPREADSHEET_1970 = 25569
 _NO_VALUE = 9.9e37
 """SCPI instruments write this, or more, for a sample that is out of range or absent."""
 
@@ -62,6 +63,9 @@ class Table:
         if UNIX_S[0] < times[0] * self._tick_s < UNIX_S[1]:
             self._origin_unix_s = float(math.floor(times[0] * self._tick_s))
             self._origin = self._origin_unix_s / self._tick_s
+        elif self._tick_s == DAY_S and SPREADSHEET_DAYS[0] < times[0] < SPREADSHEET_DAYS[1]:
+            self._origin = math.floor(times[0])
+            self._origin_unix_s = (self._origin - _SPREADSHEET_1970) * DAY_S
         self._timed = True
         given_hz = self._roles.rate_hz
         if given_hz is None:

@@ -8,15 +8,15 @@ from typing import IO
 import msgspec
 import numpy as np
 
+from cablewatch.core.text import inert
 from cablewatch.formats.selection import Selection
-from cablewatch.formats.table.header import FORMULA_MARKS
 
 
 def write_csv(selection: Selection, file: IO[bytes], *, primary: bool) -> None:
     """A time column, then every value exactly. Rows that the source lacks are left out."""
     titles = [f"{c.name} ({c.unit})" if c.unit else c.name for c in selection.channels]
     header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(["time (s)", *map(_inert, titles)])
+    csv.writer(header, lineterminator="\n").writerow(["time (s)", *map(inert, titles)])
     # Excel takes a file for UTF-8 only if it has the byte-order mark.
     file.write(header.getvalue().encode("ascii" if header.getvalue().isascii() else "utf-8-sig"))
     for block in selection.blocks():
@@ -29,9 +29,3 @@ def write_csv(selection: Selection, file: IO[bytes], *, primary: bool) -> None:
         # The JSON encoder prints the shortest exact digits, many times faster than `repr`.
         text = msgspec.json.encode(rows.tolist())[2:-2].replace(b"],[", b"\n")
         file.write(text.replace(b"null", b"") + b"\n")
-
-
-def _inert(title: str) -> str:
-    """A title that a spreadsheet will not run as a formula, whichever separator it expects."""
-    title = " ".join(title.replace(";", ",").split())
-    return "'" + title if title.startswith(tuple(FORMULA_MARKS)) else title
