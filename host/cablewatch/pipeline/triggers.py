@@ -9,6 +9,7 @@ from cablewatch.core.findings import Window
 from cablewatch.core.signals import Block, Channel, Gap, Notice, Stream
 from cablewatch.core.site import Site
 from cablewatch.diagnoses import OBSTACLES, Diagnosis, Watcher
+from cablewatch.onsets.watcher import BayWatcher
 from cablewatch.power.bays import Bay
 from cablewatch.power.opening import opening_samples
 from cablewatch.power.roles import map_bays
@@ -96,8 +97,9 @@ class Triggers:
         reasons = {name: OBSTACLES[name](stream, bays) for name in self._names}
         for name, reason in reasons.items():
             if reason is None:
-                diagnosis = self._diagnosis(name)
-                watchers += diagnosis.watch(stream, bays, provisional=self._provisional)
+                for new in self._diagnosis(name).watch(stream, bays, provisional=self._provisional):
+                    if not any(isinstance(w, BayWatcher) and w.absorb(new) for w in watchers):
+                        watchers.append(new)
                 self.watched.add(name)
             elif continuous or name not in self.obstacles:
                 self.obstacles[name] = reason

@@ -8,9 +8,9 @@ from numpy.random import Generator
 from scipy.signal import resample_poly
 
 from cablewatch.core.signals import Floats
-from cablewatch.diagnoses.incipient.event import repeat_cycle
 from cablewatch.diagnoses.incipient.verdict import LEAST_CYCLES
-from cablewatch.diagnoses.incipient.watcher import EventWindow
+from cablewatch.onsets.event import repeat_cycle
+from cablewatch.onsets.watcher import EventWindow
 from cablewatch.power.frequency import measure_hz
 from cablewatch.simulation.plants import log_uniform
 from cablewatch.simulation.sensors import FADE_IN_S, FrontEnd, Sensor

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from cablewatch.diagnoses.incipient import LABELS
 from cablewatch.diagnoses.incipient.diagnosis import unusable
-from cablewatch.diagnoses.incipient.event import make_event
 from cablewatch.diagnoses.incipient.features import network_input
-from cablewatch.diagnoses.incipient.watcher import EventWindow
+from cablewatch.onsets.event import make_event
+from cablewatch.onsets.watcher import EventWindow
 from cablewatch.simulation.cases import Truth
 from cablewatch_training.incipient import augment, simulated
 from cablewatch_training.incipient.records import Record, first_window

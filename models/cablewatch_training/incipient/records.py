@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cablewatch.core.signals import Block, Channel, Floats, Stream
 from cablewatch.core.site import Site
-from cablewatch.diagnoses.incipient.watcher import BayWatcher, EventWindow
+from cablewatch.onsets.watcher import BayWatcher, EventWindow
 from cablewatch.pipeline.triggers import SIGNAL_ENDS
 from cablewatch.power.bays import Bay, Signal
 
@@ -27,7 +27,7 @@ def first_window(record: Record) -> EventWindow | None:
     names = _NAMES[: len(record.values)]
     signals = tuple(Signal(name, ((k, 1.0),)) for k, name in enumerate(names))
     stream = Stream(0, "continuous", record.rate_hz, tuple(map(Channel, names)))
-    watcher = BayWatcher(stream, Bay("", signals[:3], signals[3:], record.to_earth), Site())
+    watcher = BayWatcher("", stream, Bay("", signals[:3], signals[3:], record.to_earth), Site())
     windows = watcher.feed(Block(stream, 0, record.values), record.values)
     windows += watcher.interrupt(SIGNAL_ENDS)
     return next((w for w in windows if isinstance(w, EventWindow) and not w.blind), None)

@@ -12,9 +12,9 @@ from cablewatch.core.findings import NONE, UNDETERMINED
 from cablewatch.core.site import Site
 from cablewatch.diagnoses.incipient import DISTURBANCE, LABELS, PERMANENT, SELF_CLEARING
 from cablewatch.diagnoses.incipient.diagnosis import judge
-from cablewatch.diagnoses.incipient.event import make_event
 from cablewatch.diagnoses.incipient.features import SAMPLES_PER_CYCLE
 from cablewatch.diagnoses.incipient.measure import Measures
+from cablewatch.onsets.event import make_event
 from cablewatch.simulation.cases import Truth
 from cablewatch_training.examples import Examples
 from cablewatch_training.incipient.data import Trial

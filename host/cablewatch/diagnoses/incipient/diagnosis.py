@@ -10,14 +10,14 @@ from cablewatch.core.findings import UNDETERMINED, Finding, undetermined
 from cablewatch.core.signals import Block, Channel, Stream
 from cablewatch.core.site import Site
 from cablewatch.diagnoses.incipient import DISTURBANCE, LABELS, NAME, PERMANENT, features
-from cablewatch.diagnoses.incipient.event import Event, make_event
 from cablewatch.diagnoses.incipient.measure import Measures, measure
 from cablewatch.diagnoses.incipient.report import report
-from cablewatch.diagnoses.incipient.sensors import sensor_failure
 from cablewatch.diagnoses.incipient.verdict import LEAST_CYCLES, Verdict, decide, propose
-from cablewatch.diagnoses.incipient.watcher import BayWatcher, EventWindow
 from cablewatch.inference.card import Contract
 from cablewatch.inference.model import Model, load_model
+from cablewatch.onsets.event import Event, make_event
+from cablewatch.onsets.sensors import sensor_failure
+from cablewatch.onsets.watcher import BayWatcher, EventWindow
 from cablewatch.power.bays import Bay, Signal
 
 CONTRACT = Contract(
@@ -80,7 +80,7 @@ class Incipient:
         stream = Stream(0, "continuous", 1000.0, tuple(Channel(s.name) for s in signals))
         values = np.sin(2 * np.pi * (np.arange(400) / 20 - np.arange(6)[:, None] / 3))
         values[0, 100:110] *= 5
-        watcher = BayWatcher(stream, Bay("", signals[:3], signals[3:]), Site())
+        watcher = BayWatcher(NAME, stream, Bay("", signals[:3], signals[3:]), Site())
         for window in watcher.feed(Block(stream, 0, values), values):
             Incipient(self._site, self._model).diagnose(window)
 
@@ -88,7 +88,9 @@ class Incipient:
         self, stream: Stream, bays: tuple[Bay, ...], *, provisional: bool
     ) -> list[BayWatcher]:
         fitting = (bay for bay in bays if bay.currents)
-        return [BayWatcher(stream, bay, self._site, provisional=provisional) for bay in fitting]
+        return [
+            BayWatcher(NAME, stream, bay, self._site, provisional=provisional) for bay in fitting
+        ]
 
     def diagnose(self, window: Any) -> Finding | None:
         if not window.follows_on and not window.blind:

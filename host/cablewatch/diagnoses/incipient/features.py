@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cablewatch.core.signals import Floats
-from cablewatch.diagnoses.incipient.event import Event
 from cablewatch.dsp import ceemdan
+from cablewatch.onsets.event import Event
 from cablewatch.power.frequency import interpolate
 from cablewatch.power.phasors import sliding_phasors
 

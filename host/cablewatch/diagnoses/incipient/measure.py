@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from cablewatch.core.signals import Floats
-from cablewatch.diagnoses.incipient.event import Event, repeat_cycle
-from cablewatch.diagnoses.incipient.trigger import DISPLACED, neutral_shift
-from cablewatch.diagnoses.incipient.watcher import EventWindow
+from cablewatch.onsets.event import Event, repeat_cycle
+from cablewatch.onsets.trigger import DISPLACED, neutral_shift
+from cablewatch.onsets.watcher import EventWindow
 from cablewatch.power.direction import Direction, energy_direction, power_flows_back
 from cablewatch.power.phasors import Phasors, cycle_mean
 

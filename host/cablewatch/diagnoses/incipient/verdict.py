@@ -20,7 +20,7 @@ from cablewatch.diagnoses.incipient import (
     SUB_CYCLE,
 )
 from cablewatch.diagnoses.incipient.measure import Ending, Measures
-from cablewatch.diagnoses.incipient.trigger import DISPLACED
+from cablewatch.onsets.trigger import DISPLACED
 
 LEAST_CYCLES = 2.5
 _LOAD_LOST = 0.3

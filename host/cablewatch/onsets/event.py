@@ -1,11 +1,11 @@
 """An event: a window's signals, and what the event added to the steady state before it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cablewatch.core.signals import Floats
-from cablewatch.diagnoses.incipient.watcher import EventWindow
+from cablewatch.onsets.watcher import EventWindow
 from cablewatch.power.frequency import interpolate, measure_hz
 from cablewatch.power.phasors import Phasors, fit_phasors
 from cablewatch.power.wiring import Wiring, check_wiring
@@ -15,7 +15,7 @@ _GUARD_CYCLES = 0.125  # left between the reference cycle and the onset, which m
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Event:
-    """Rows are Ia, Ib and Ic, then Va, Vb and Vc if the bay has them."""
+    """Rows are Ia, Ib and Ic, zero if the bay has none, then Va, Vb and Vc if it has them."""
 
     values: Floats
     steady: Floats
@@ -70,8 +70,9 @@ def repeat_cycle(values: Floats, start: float, period: float) -> Floats:
 
 
 def make_event(window: EventWindow) -> Event:
-    values, onset, rate_hz = window.values, window.onset, window.stream.rate_hz
-    period = window.period
+    bay, onset, period, rate_hz = window.layout, window.onset, window.period, window.stream.rate_hz
+    absent = 0 if bay.currents else 3
+    values = np.pad(window.values[: len(bay.currents + bay.voltages)], ((absent, 0), (0, 0)))
     if np.abs(values[:, : max(onset - 2, 1)]).max() < 0.02 * np.abs(values).max():
         # Nothing was there to track before, so the frequency comes from what followed.
         late_hz = measure_hz(values[:, -round(3 * period) :], rate_hz)
@@ -79,7 +80,10 @@ def make_event(window: EventWindow) -> Event:
     start = max(onset - (1 + _GUARD_CYCLES) * period - 2, 1.0)
     steady = repeat_cycle(values, start, period)
     before = fit_phasors(steady[:, : round(period)], period)
-    wiring = check_wiring(window.layout, before)
+    wiring = check_wiring(bay, before[absent:])
+    wiring = replace(
+        wiring, signs=(1,) * absent + wiring.signs, dead=(False,) * absent + wiring.dead
+    )
     signs = np.array(wiring.signs, dtype=np.float64)
     rows = slice(3 if any(wiring.dead[3:]) else None)  # two voltages mislead more than none
     return Event(
@@ -89,5 +93,5 @@ def make_event(window: EventWindow) -> Event:
         period=period,
         before=(before * signs)[rows],
         wiring=wiring,
-        to_earth=len(values[rows]) == 6 and window.layout.to_earth,
+        to_earth=len(values[rows]) == 6 and bay.to_earth,
     )

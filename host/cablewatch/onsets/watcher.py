@@ -9,8 +9,8 @@ import numpy as np
 from cablewatch.core.findings import Window
 from cablewatch.core.signals import Block, Floats, Stream
 from cablewatch.core.site import Site
-from cablewatch.diagnoses.incipient import NAME, trigger
-from cablewatch.power.bays import Bay, combine
+from cablewatch.onsets import trigger
+from cablewatch.power.bays import Bay, Signal, combine
 from cablewatch.power.frequency import measure_hz
 
 PROVISIONAL_S = 0.06
@@ -22,7 +22,7 @@ _STEP_S = 0.25  # long blocks are taken in steps, to look for silence as often a
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class EventWindow(Window):
-    """Rows are Ia, Ib and Ic, then Va, Vb and Vc if the bay has them."""
+    """Rows are the bay's currents, then its voltages, then any signals carried along."""
 
     layout: Bay
     period: float
@@ -43,14 +43,28 @@ def _event_id(window: Window) -> str:
 
 
 class BayWatcher:
-    def __init__(self, stream: Stream, bay: Bay, site: Site, *, provisional: bool = False) -> None:
+    """Fires on the bay's currents, voltages or both. `carried` signals only ride in its windows."""
+
+    def __init__(
+        self,
+        diagnosis: str,
+        stream: Stream,
+        bay: Bay,
+        site: Site,
+        *,
+        provisional: bool = False,
+        carried: tuple[Signal, ...] = (),
+    ) -> None:
+        self._diagnoses = [diagnosis]
         self._stream, self._bay, self._provisional = stream, bay, provisional
-        self._signals = bay.currents + bay.voltages
-        self._phase_rows = [0, 1, 2, 4, 5, 6][: len(self._signals)]
+        self._signals, self._carried = bay.currents + bay.voltages, carried
+        trigger_rows = 8 if bay.voltages else 4
+        self._phase_rows = [0, 1, 2] * bool(bay.currents) + [4, 5, 6] * bool(bay.voltages)
+        self._window_rows = [*self._phase_rows, *range(trigger_rows, trigger_rows + len(carried))]
         self._line_hz = site.line_hz or stream.line_hz or 50.0
         self._observation = self._samples(site.observation_s)
-        self._state = trigger.new_state(len(self._signals) // 3 * 4)
-        self._buffer = np.empty((len(self._state.rows), 0))
+        self._state = trigger.new_state(trigger_rows)
+        self._buffer = np.zeros((trigger_rows + len(carried), 0))
         self._first = self._filled = 0  # the buffer's first stream index, and its length in use
         self._clock_times: deque[tuple[int, float]] = deque()
         self._scanning = False
@@ -61,17 +75,23 @@ class BayWatcher:
         self._said_silent: set[str] = set()
         self._said_anything = False
 
+    def absorb(self, other: object) -> bool:
+        """Serve another watcher's diagnosis too, if it would cut the very same windows."""
+        if not isinstance(other, BayWatcher):
+            return False
+        same = (other._bay, other._carried) == (self._bay, self._carried)
+        self._diagnoses += other._diagnoses if same else []
+        return same
+
     def feed(self, block: Block, values: Floats) -> list[Window]:
         if not self._filled:
             self._first = block.first
         if block.unix_s is not None:
             self._clock_times.append((block.first, block.unix_s))
-        self._append(combine(self._signals, values))
+        self._append(combine(self._signals + self._carried, values))
         if not self._scanning and self._filled < self._samples(_OPENING_S):
             return []
-        windows = self._advance()
-        self._said_anything |= bool(windows)
-        return windows
+        return self._hand_over(self._advance())
 
     def interrupt(self, reason: str) -> list[Window]:
         windows = self._advance() if self._filled else []
@@ -84,10 +104,13 @@ class BayWatcher:
                 windows += self._report_silence(max(cycles // 2, 1))
             elif not self._first:
                 windows.append(self._blind("there are under two cycles of unbroken signal", 0))
-        self._said_anything |= bool(windows)
         self._filled, self._scanning, self._open, self._armed_from = 0, False, None, 0
         self._clock_times.clear()
-        return windows
+        return self._hand_over(windows)
+
+    def _hand_over(self, windows: list[Window]) -> list[Window]:
+        self._said_anything |= bool(windows)
+        return [replace(w, diagnosis=name) for w in windows for name in self._diagnoses]
 
     def _samples(self, seconds: float) -> int:
         return round(seconds * self._stream.rate_hz)
@@ -97,10 +120,9 @@ class BayWatcher:
         if self._filled + count > self._buffer.shape[1]:
             self._make_room(count)
         new = self._buffer[:, self._filled : self._filled + count]
-        for group in range(len(signals) // 3):
-            phases = signals[3 * group : 3 * group + 3]
-            new[4 * group : 4 * group + 3] = phases
-            np.add(phases[0] + phases[1], phases[2], out=new[4 * group + 3])
+        new[self._window_rows] = signals
+        for a in self._phase_rows[::3]:
+            np.add(new[a] + new[a + 1], new[a + 2], out=new[a + 3])
         self._filled += count
 
     def _make_room(self, count: int) -> None:
@@ -109,7 +131,7 @@ class BayWatcher:
         drop = max(self._filled - needed, 0)
         kept = self._buffer[:, drop : self._filled]
         if kept.shape[1] + count > self._buffer.shape[1]:
-            self._buffer = np.empty((len(kept), 2 * needed + count))
+            self._buffer = np.zeros((len(kept), 2 * needed + count))
         self._buffer[:, : kept.shape[1]] = kept
         self._first += drop
         self._filled -= drop
@@ -178,7 +200,7 @@ class BayWatcher:
         return windows
 
     def _cut(self, window: EventWindow, stop: int, cut_short: str | None = None) -> EventWindow:
-        values = self._buffer[self._phase_rows, window.first - self._first : stop]
+        values = self._buffer[self._window_rows, window.first - self._first : stop]
         return replace(window, values=values, cut_short=cut_short)
 
     def _report_silence(self, least_cycles: int) -> list[Window]:
@@ -206,11 +228,11 @@ class BayWatcher:
             if first <= index:
                 unix_s = first_unix_s + (index - first) / self._stream.rate_hz
         return EventWindow(
-            diagnosis=NAME,
+            diagnosis=self._diagnoses[0],
             bay=self._bay.name,
             stream=self._stream,
-            names=tuple(signal.name for signal in self._signals),
-            values=self._buffer[self._phase_rows, start:onset],
+            names=tuple(signal.name for signal in self._signals + self._carried),
+            values=self._buffer[self._window_rows, start:onset],
             first=self._first + start,
             onset=onset - start,
             unix_s=unix_s,

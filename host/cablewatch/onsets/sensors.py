@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cablewatch.diagnoses.incipient.event import Event
+from cablewatch.onsets.event import Event
 
 _GONE = 0.1
 _UNCHANGED = 0.2
