@@ -205,6 +205,12 @@ def select(context: Any, builder: Any, signature: Any, mask: Any, chosen: Any, o
     return builder.select(_as_flags(builder, mask, vector.lanes), chosen, other)
 
 
+@_instruction(lambda vector: vector)
+def square(context: Any, builder: Any, signature: Any, vector: Any) -> Any:
+    """Unlike `*`, this never fuses with an addition, so every processor rounds it alike."""
+    return builder.fmul(vector, vector)
+
+
 @_instruction(lambda before, vector: vector)
 def shift_in(context: Any, builder: Any, signature: Any, before: Any, vector: Any) -> Any:
     """The last lane of `before`, then all but the last lane of `vector`."""
