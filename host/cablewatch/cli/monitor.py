@@ -3,7 +3,8 @@
 import signal
 import sys
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -40,9 +41,7 @@ def main(
     SOURCE is a serial port or pyserial URL, demo, demo:SCENARIO, a capture or any recording. Left
     out, it is the source in the site file. For a device, --rate sets the sampling rate.
     """
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    stop = click.get_current_context().with_resource(_stop_on_signals())
 
     from cablewatch.core.site import load_site
     from cablewatch.monitor import session
@@ -62,3 +61,15 @@ def main(
         else:
             show = print_plain
         session.run(session.Request(source, site, record, duration, baud, file), show, stop)
+
+
+@contextmanager
+def _stop_on_signals() -> Iterator[threading.Event]:
+    stop = threading.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(number, lambda *_: stop.set()) for number in numbers]
+    try:
+        yield stop
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)

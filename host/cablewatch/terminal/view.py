@@ -21,6 +21,7 @@ from cablewatch.terminal.words import as_line, counted
 _LEVEL_S = 0.2  # whole cycles at both 50 and 60 Hz
 _STALE_S = 1.0
 _BAR = 16
+_TIME_WIDTH = 12
 
 
 class LiveView:
@@ -56,7 +57,7 @@ class LiveView:
             if report.provisional:
                 return
         if line := as_line(report):
-            self._live.console.print(Text(*line))
+            self._live.console.print(_hanging(*line))
 
     def _keep(self, block: Block) -> None:
         blocks = self._blocks
@@ -111,12 +112,23 @@ class LiveView:
         return Text(harmless(f"Link    {', '.join(facts)}"), "yellow" if totals.gaps else "")
 
     def _state(self) -> Text:
-        observing = "".join(f"; observing an event on {bay}" for bay in self._observing)
+        observing = "".join(f"; observing an event on {bay}" for bay in self._observing if bay)
         if last := self._last_alarm:
             latest = f"{last.label} on {last.bay} at {last.start_s:.1f} s"
             text = f"Alarms  {self._totals.alarms}, the last {latest}{observing}"
             return Text(harmless(text), "bold red")
         return Text(harmless(f"Alarms  none{observing}"))
+
+
+def _hanging(text: str, style: str) -> RenderableType:
+    """A line that wraps clear of its time, so that each report can be picked out."""
+    when, found, rest = text.partition(" s  ")
+    if not found or len(when) > _TIME_WIDTH:
+        return Text(text, style)
+    row = Table.grid(padding=(0, 2))
+    row.add_column(no_wrap=True)
+    row.add_row(Text(f"{when} s", "dim"), Text(rest, style))
+    return row
 
 
 def _levels(channels: tuple[Channel, ...], values: Floats, rate_hz: float, *, stale: bool) -> Table:
