@@ -3,6 +3,7 @@
 import os
 import shutil
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from hypothesis import settings
@@ -23,6 +24,36 @@ def ngspice():
 @pytest.fixture(scope="session")
 def micropython():
     return _program("micropython", "install MicroPython's unix port (conda-forge has it)")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return _program("chromium", "install your system's chromium package")
+
+
+@pytest.fixture(scope="session")
+def mosquitto():
+    return _program("mosquitto", "install your system's mosquitto package (it is in /usr/sbin)")
+
+
+@pytest.fixture(scope="session")
+def openssl():
+    return _program("openssl", "install your system's openssl package")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _home_for_wider_fixtures(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CABLEWATCH_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """A data folder for this test alone, so that none writes to the user's history."""
+    folder = tmp_path_factory.getbasetemp() / "homes" / uuid4().hex
+    monkeypatch.setenv("CABLEWATCH_HOME", str(folder))
+    return folder
 
 
 @pytest.fixture(scope="session")
