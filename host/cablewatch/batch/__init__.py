@@ -27,6 +27,7 @@ class Job:
     site: Site | None = None
     only: tuple[str, ...] = ()
     file_options: dict[str, Any] = field(default_factory=dict)
+    keep_windows: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +58,7 @@ def analyze_file(source: str, job: Job) -> Outcome:
         items = formats.stream(source, **job.file_options)
         for report in run_offline(items, Analysis(source, job.site, job.only)):
             if isinstance(report, Finding):
-                findings.append(replace(report, window=None))
+                findings.append(report if job.keep_windows else replace(report, window=None))
             elif isinstance(report, Gap | Notice):
                 remarks.append(report)
     except CablewatchError as failure:

@@ -46,6 +46,38 @@ class Source(_Table, frozen=True):
     port: str
     baud: Annotated[int, msgspec.Meta(gt=0)] | None = None
     rate_hz: _Positive | None = None
+    name: Annotated[str, msgspec.Meta(min_length=1)] | None = None
+    """What the history calls it, so that a change of port does not start its counters afresh."""
+
+
+class HistorySettings(_Table, frozen=True):
+    file: str | None = None
+    budget_gb: _Positive = 5.0
+
+
+class AlarmSettings(_Table, frozen=True):
+    count: Annotated[int, msgspec.Meta(ge=1)] = 5
+    window_days: Annotated[float, msgspec.Meta(gt=0, le=3660)] = 7.0
+
+
+class CaptureSettings(_Table, frozen=True):
+    folder: str
+    budget_gb: _Positive = 20.0
+    file_minutes: _Positive = 10.0
+
+
+class MqttSettings(_Table, frozen=True):
+    url: str
+    password_file: str | None = None
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+
+
+class HookSettings(_Table, frozen=True):
+    command: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    on: tuple[Literal["finding", "alarm"], ...] = ("finding",)
+    timeout_s: Annotated[float, msgspec.Meta(gt=0, le=3600)] = 30.0
 
 
 class Line(_Table, frozen=True):
@@ -73,6 +105,8 @@ class BaySettings(_Table, frozen=True):
     residual_ct_ratio: Ratio | None = None
     residual_vt_ratio: Ratio | None = None
     line: Line | None = None
+    source: str | None = None
+    """The name or port of the device that its channels belong to, where there are several."""
 
     def __post_init__(self) -> None:
         for refs, least, rule in (
@@ -107,15 +141,50 @@ class Site(_Table, frozen=True):
     bay: tuple[BaySettings, ...] = ()
     models: dict[str, str] = {}
     """For each diagnosis that should not use the shipped model, the folder that holds another."""
+    history: HistorySettings = HistorySettings()
+    alarms: AlarmSettings = AlarmSettings()
+    captures: CaptureSettings | None = None
+    mqtt: MqttSettings | None = None
+    hook: HookSettings | None = None
 
     def __post_init__(self) -> None:
         for name, count in Counter(bay.name for bay in self.bay).items():
             if count > 1:
                 raise InputError(f"{count} bays are named {name!r}: give each its own name")
+        known = [key for source in self.source for key in {source.port, source.name} if key]
+        for key, count in Counter(known).items():
+            if count > 1:
+                raise InputError(f"{count} sources are called {key!r}: list each device once")
+        for bay in self.bay:
+            if bay.source not in known and (bay.source or len(self.source) > 1):
+                choices = ", ".join(repr(source.name or source.port) for source in self.source)
+                raise InputError(
+                    f"bay {bay.name!r} needs source = one of {choices or '[[source]]'}"
+                )
+
+
+def for_source(site: Site, port: str) -> Site:
+    """What the analysis of one device needs, and nothing that a capture should not pass on."""
+    own = tuple(source for source in site.source if port in (source.port, source.name))
+    if not own and len(site.source) > 1 and site.bay:
+        ports = ", ".join(source.port for source in site.source)
+        raise InputError(f"the site file has bays for {ports}, and {port} is none of these")
+    sources = own or site.source
+    keys = {None, *(key for source in sources for key in (source.port, source.name))}
+    return msgspec.structs.replace(
+        site,
+        source=sources,
+        bay=tuple(bay for bay in site.bay if bay.source in keys),
+        history=HistorySettings(),
+        alarms=AlarmSettings(),
+        captures=None,
+        mqtt=None,
+        hook=None,
+    )
 
 
 def load_site(path: str | Path) -> Site:
-    """Read a site file. Its `models` folders come back absolute."""
+    """Read a site file. The files and folders that it names come back absolute."""
     try:
         site = site_from_dict(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
     except OSError as error:
@@ -128,7 +197,18 @@ def load_site(path: str | Path) -> Site:
         raise InputError(f"{path}: {error}") from error
     folder = Path(path).absolute().parent
     models = {name: str(folder / Path(model).expanduser()) for name, model in site.models.items()}
-    return msgspec.structs.replace(site, models=models)
+    names = ("history", "captures", "mqtt")
+    tables = {name: _anchored(table, folder) for name in names if (table := getattr(site, name))}
+    return msgspec.structs.replace(site, models=models, **tables)
+
+
+def _anchored(table: _Table, folder: Path) -> _Table:
+    paths = {
+        key: str(folder / Path(value).expanduser())
+        for key, value in msgspec.structs.asdict(table).items()
+        if value and key.endswith(("file", "folder"))
+    }
+    return msgspec.structs.replace(table, **paths)
 
 
 def site_to_dict(site: Site) -> dict[str, Any]:
@@ -167,8 +247,19 @@ def _in_users_words(message: str) -> str:
     return f"{place}: {problem[0].lower()}{problem[1:]}" if place else problem
 
 
+_SERVICE: dict[str, type[_Table]] = {
+    "history": HistorySettings,
+    "alarms": AlarmSettings,
+    "captures": CaptureSettings,
+    "mqtt": MqttSettings,
+    "hook": HookSettings,
+}
+
+
 def _unknown_key(key: str, table: str) -> str:
-    known = {"bay": BaySettings, "source": Source, "line": Line}.get(table, Site).__struct_fields__
+    known = {"bay": BaySettings, "source": Source, "line": Line, **_SERVICE}.get(
+        table, Site
+    ).__struct_fields__
     if table and key in Site.__struct_fields__:
         return f"{key} belongs at the top of the file, above the first [[{table}]]"
     if close := get_close_matches(key.lower(), known, n=1):

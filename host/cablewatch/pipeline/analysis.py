@@ -8,7 +8,7 @@ from cablewatch import diagnoses
 from cablewatch.core.errors import InputError
 from cablewatch.core.findings import NONE, Finding, Window, undetermined
 from cablewatch.core.signals import Block, Gap, Item, Notice, Settings, Skip
-from cablewatch.core.site import Site, site_from_dict, site_to_dict
+from cablewatch.core.site import Site, for_source, site_from_dict, site_to_dict
 from cablewatch.pipeline.summary import Summary
 from cablewatch.pipeline.triggers import Triggers
 
@@ -130,6 +130,8 @@ class Analysis:
             folders = recorded.site.get("models", {})
             present = {name: folder for name, folder in folders.items() if Path(folder).is_dir()}
             self._configure(site_from_dict({**recorded.site, "models": present}))
+        elif len(self._site.source) > 1:
+            self._configure(for_source(self._site, recorded.source))
         return [
             Notice(f"This was recorded with the model {identity}; the replay uses {ours}.", False)
             for name, identity in recorded.models.items()
