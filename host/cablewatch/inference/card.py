@@ -1,7 +1,7 @@
 """A model's card: what it takes, what it answers, how it was made and how well it did."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -35,6 +35,8 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     contract: Contract
     network: str
     quantization: str
+    temperature: Annotated[float, msgspec.Meta(gt=0)] = 1.0
+    """Calibrates a classifier's probabilities."""
     seed: int
     data: tuple[DataSet, ...]
     metrics: dict[str, Any]

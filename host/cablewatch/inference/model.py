@@ -40,6 +40,12 @@ class Classifier:
 _shared_classifier = functools.lru_cache(maxsize=8)(Classifier)
 
 
+def tempered(probabilities: NDArray[np.float32], temperature: float) -> NDArray[np.float32]:
+    """As if the scores before the softmax had been divided by `temperature`."""
+    powers = np.maximum(probabilities, 1e-9) ** (1 / temperature)
+    return np.asarray(powers / powers.sum(axis=-1, keepdims=True), dtype=np.float32)
+
+
 @dataclass(frozen=True, slots=True)
 class Model:
     card: Card
@@ -48,6 +54,10 @@ class Model:
     @property
     def identity(self) -> str:
         return f"{self.card.diagnosis}-{self.card.sha256[:12]}"
+
+    def probabilities(self, example: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Calibrated, unlike the classifier's own."""
+        return tempered(self.classifier.probabilities(example), self.card.temperature)
 
 
 def load_model(diagnosis: str, contract: Contract, folder: str | Path | None = None) -> Model:

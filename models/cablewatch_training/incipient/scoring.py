@@ -10,10 +10,12 @@ from sklearn.ensemble import RandomForestClassifier
 
 from cablewatch.core.findings import NONE, UNDETERMINED
 from cablewatch.core.site import Site
-from cablewatch.diagnoses.incipient import DISTURBANCE, LABELS, PERMANENT, SELF_CLEARING
+from cablewatch.diagnoses.incipient import DISTURBANCE, LABELS, SELF_CLEARING
 from cablewatch.diagnoses.incipient.diagnosis import judge
 from cablewatch.diagnoses.incipient.features import SAMPLES_PER_CYCLE
 from cablewatch.diagnoses.incipient.measure import Measures
+from cablewatch.diagnoses.incipient.report import report
+from cablewatch.diagnoses.incipient.verdict import Verdict
 from cablewatch.onsets.event import make_event
 from cablewatch.simulation.cases import Truth
 from cablewatch_training.examples import Examples
@@ -78,8 +80,7 @@ def score_evidence(trials: Sequence[Trial], answers: Sequence[Answer]) -> dict[s
 
 
 def _alarms(given: Answer) -> bool:
-    fault = given.label in (*SELF_CLEARING, PERMANENT)
-    return fault and given.measures is not None and given.measures.direction != "reverse"
+    return given.measures is not None and report(Verdict(given.label), given.measures, {}).alarm
 
 
 def _count(hits: Sequence[bool]) -> list[int]:

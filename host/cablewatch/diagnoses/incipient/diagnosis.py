@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from cablewatch.core.findings import UNDETERMINED, Finding, undetermined
 from cablewatch.core.signals import Block, Channel, Stream
 from cablewatch.core.site import Site
-from cablewatch.diagnoses.incipient import DISTURBANCE, LABELS, NAME, PERMANENT, features
+from cablewatch.diagnoses.incipient import (
+    DISTURBANCE,
+    LABELS,
+    NAME,
+    PERMANENT,
+    SELF_CLEARING,
+    features,
+)
+from cablewatch.diagnoses.incipient.distance import locate
 from cablewatch.diagnoses.incipient.measure import Measures, measure
 from cablewatch.diagnoses.incipient.report import report
 from cablewatch.diagnoses.incipient.verdict import LEAST_CYCLES, Verdict, decide, propose
@@ -36,7 +44,7 @@ def judge(
     measures = measure(event, window)
     if window.provisional:
         return propose(probabilities), measures
-    if failure := sensor_failure(event, window.names, fault_level=measures.fault_level):
+    if failure := sensor_failure(event, window.names, fault_level=measures.signs.fault_level):
         return Verdict(UNDETERMINED, reason=failure), measures
     verdict = decide(
         probabilities,
@@ -99,7 +107,7 @@ class Incipient:
         if reason := unusable(window):
             return None if window.follows_on and episode.fault else undetermined(NAME, reason)
         event = make_event(window)
-        probabilities = self._model.classifier.probabilities(features.network_input(event))
+        probabilities = self._model.probabilities(features.network_input(event))
         verdict, measures = judge(window, event, probabilities, self._site)
         extra: dict[str, Any] = {
             "line_hz": round(window.stream.rate_hz / event.period, 2),
@@ -107,6 +115,11 @@ class Incipient:
                 k: round(float(p), 3) for k, p in zip(LABELS, probabilities, strict=True)
             },
         }
+        line = next((bay.line for bay in self._site.bay if bay.name == window.bay), None)
+        arc = verdict.label in SELF_CLEARING
+        if line and arc and (distance := locate(event, measures, line, window.stream.rate_hz)):
+            extra["distance_km"] = round(distance.km, 2)
+            extra["distance_error_km"] = round(distance.error_km, 2)
         if event.wiring.notes:
             extra["wiring"] = list(event.wiring.notes)
         if not any(data.measured for data in self._model.card.data):
@@ -128,11 +141,11 @@ def _is_news(finding: Finding, measures: Measures, episode: _Episode) -> bool:
     if not episode.permanent:
         return True
     tripped = finding.evidence["cleared_by"] == "protection" and not episode.cleared
-    return tripped or (measures.fault_level and not episode.fault_level)
+    return tripped or (measures.signs.fault_level and not episode.fault_level)
 
 
 def _remember(finding: Finding, measures: Measures, episode: _Episode) -> None:
     episode.fault |= finding.label != DISTURBANCE
     episode.permanent |= finding.label == PERMANENT
-    episode.fault_level |= finding.label == PERMANENT and measures.fault_level
+    episode.fault_level |= finding.label == PERMANENT and measures.signs.fault_level
     episode.cleared |= finding.evidence["cleared_by"] == "protection"

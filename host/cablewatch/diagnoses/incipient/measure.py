@@ -6,14 +6,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from cablewatch.core.signals import Floats
+from cablewatch.diagnoses.incipient.signs import DIP, Signs, find_signs, line_part, smooth
 from cablewatch.onsets.event import Event, repeat_cycle
 from cablewatch.onsets.trigger import DISPLACED, neutral_shift
 from cablewatch.onsets.watcher import EventWindow
 from cablewatch.power.direction import Direction, energy_direction, power_flows_back
-from cablewatch.power.phasors import Phasors, cycle_mean
+from cablewatch.power.phasors import Phasors
 
-_FAULT_LEVEL = 2.0  # times the load, sustained for a quarter of a cycle
-_FAULT_LEVEL_A = 600.0  # more than a network's capacitance can supply, whatever the load
 _ACTIVE_SHARE = 0.15
 Ending: TypeAlias = Literal["self", "protection", "unknown"]
 
@@ -22,6 +21,8 @@ Ending: TypeAlias = Literal["self", "protection", "unknown"]
 class Measures:
     phase: str
     direction: Direction
+    direction_as_wired: Direction
+    """If the current transformers face the feeder, which power flowing back puts in doubt."""
     peak_a: float
     superimposed_peak_a: float
     clipped: bool
@@ -29,7 +30,9 @@ class Measures:
     """From the onset to the end of the last current transient."""
     observed_cycles: float
     point_on_wave_deg: float | None
-    fault_level: bool
+    signs: Signs
+    strikes: int
+    """Separate bursts of transient current."""
     earth_current: bool
     """Whether much of the superimposed current returned through earth."""
     load_change: tuple[float, float] | None
@@ -42,30 +45,37 @@ class Measures:
 
 def measure(event: Event, window: EventWindow) -> Measures:
     added = event.superimposed[:, event.onset :]
-    currents = _smooth(added[:3], event)
+    currents = smooth(added[:3], event)
     voltages = added[3:] / event.voltage_scales if event.has_voltages else None
     earth_fault = voltages is not None and event.to_earth and _neutral_dominates(voltages, event)
-    # The line part of a single-phase current is two thirds of it.
-    sustained_a = 1.5 * np.abs(_line_part(currents)).max()
-    fault_level = bool(sustained_a > min(_FAULT_LEVEL * event.load_a, _FAULT_LEVEL_A))
+    signs = find_signs(event)
+    # A transformer's earthed star feeds another line's fault with three equal currents.
+    telling = np.abs(line_part(currents)).max() > 0.3 * np.abs(currents).max()
 
     if voltages is not None and earth_fault:
         phases = [_earthed_phase(event, voltages)]
-    elif voltages is not None and np.abs(currents).max() < event.load_a:
-        phases = _largest(_smooth(voltages, event))
+    elif voltages is not None and not (signs.fault_level and telling):
+        phases = _largest(smooth(voltages, event))
     else:
         phases = _largest(added[:3])
     shift, steady = _neutral_after(event, window.usual_neutral)
+    cycles, strikes = _duration(event)
+    as_wired = _direction(event, signs, earth_fault=earth_fault)
+    # Export, or current transformers that face the bus. But a load feeds no fault behind it.
+    doubtful = event.has_voltages and power_flows_back(event.before[:3], event.before[3:])
+    doubtful &= not (as_wired == "forward" and signs.fault_level)
     return Measures(
         phase="".join("ABC"[k] for k in phases),
-        direction=_direction(event, earth_fault=earth_fault),
+        direction="unknown" if doubtful else as_wired,
+        direction_as_wired=as_wired,
         peak_a=float(np.abs(event.values[phases, event.onset :]).max()),
         superimposed_peak_a=float(np.abs(added[phases]).max()),
         clipped=_clipped(window),
-        cycles=_duration_cycles(event),
+        cycles=cycles,
         observed_cycles=event.observed_cycles,
         point_on_wave_deg=_point_on_wave_deg(event, phases),
-        fault_level=fault_level,
+        signs=signs,
+        strikes=strikes,
         earth_current=bool(np.abs(added[:3].sum(axis=0)).max() > 0.5 * np.abs(added[:3]).max()),
         load_change=_load_change(event, shift),
         neutral_shift=shift,
@@ -73,22 +83,10 @@ def measure(event: Event, window: EventWindow) -> Measures:
     )
 
 
-def _smooth(values: Floats, event: Event) -> Floats:
-    """Average over a quarter cycle, which leaves mains-frequency current but not the spikes."""
-    length = min(round(event.period / 4), values.shape[1])
-    return np.asarray(cycle_mean(values, length), dtype=np.float64)
-
-
-def _line_part(phases: Floats) -> Floats:
-    return np.asarray(phases - phases.mean(axis=0))
-
-
 def _neutral_dominates(voltages: Floats, event: Event) -> bool:
     """An earth fault that moves the neutral but leaves the line voltages standing."""
-    smooth = _smooth(voltages[:, : round(1.5 * event.period)], event)
-    return bool(
-        np.abs(smooth.mean(axis=0)).max() > max(1.5 * np.abs(_line_part(smooth)).max(), 0.03)
-    )
+    slow = smooth(voltages[:, : round(1.5 * event.period)], event)
+    return bool(np.abs(slow.mean(axis=0)).max() > max(1.5 * np.abs(line_part(slow)).max(), 0.03))
 
 
 def _largest(phases: Floats) -> list[int]:
@@ -107,17 +105,20 @@ def _earthed_phase(event: Event, voltages: Floats) -> int:
     return int(np.argmin(steady @ swing))
 
 
-def _direction(event: Event, *, earth_fault: bool) -> Direction:
-    if not event.has_voltages or not event.wiring.paired:
+def _direction(event: Event, signs: Signs, *, earth_fault: bool) -> Direction:
+    if not (signs.voltage_present and signs.current_flows and event.wiring.paired):
         return "unknown"
-    if power_flows_back(event.before[:3], event.before[3:]):
-        return "unknown"  # export, or current transformers that face the bus: we cannot tell
     currents, voltages = event.superimposed[:3], event.superimposed[3:] / event.voltage_scales
     if earth_fault:
         currents, voltages = currents.sum(axis=0)[None], voltages.mean(axis=0)[None]
-    first, earlier = event.span(0, 0.5), currents[:, event.span(-3, -1.25)]
+    # A fault may begin gently, so its first half cycle counts from when the current has grown.
+    size = np.abs(currents[:, event.onset :]).max(axis=0)
+    delay = np.argmax(size >= 0.2 * size.max()) / event.period * signs.fault_level
+    first, earlier = event.span(0, delay + 0.5), currents[:, event.span(-3, -1.25)]
     if earlier.size and np.abs(currents[:, first]).max() < 2 * np.abs(earlier).max():
-        return "unknown"  # too little current to stand out from the noise
+        # Too little current to stand out. A short circuit in front would have drawn plenty.
+        behind = signs.dip > DIP and not (earth_fault or signs.fault_level)
+        return "reverse" if behind else "unknown"
     return energy_direction(currents[:, first], voltages[:, first])
 
 
@@ -135,8 +136,8 @@ def _clipped(window: EventWindow) -> bool:
     return False
 
 
-def _duration_cycles(event: Event) -> float:
-    """Until the currents follow the steady state from before the event, or the one after it.
+def _duration(event: Event) -> tuple[float, int]:
+    """Cycles until the currents follow the steady state before or after, and strikes until then.
 
     It goes by the change over an eighth of a cycle, which a CT's slow tail does not show.
     """
@@ -145,11 +146,12 @@ def _duration_cycles(event: Event) -> float:
     added = event.superimposed[:3]
     before, late = (np.abs(x[:, lag:] - x[:, :-lag]).max(axis=0) for x in (added, currents - after))
     noise = before[: max(event.onset - 2 * lag, 1)].max()
-    peak = np.abs(_smooth(added, event)).max()
+    peak = np.abs(smooth(added, event)).max()
     threshold = max(_ACTIVE_SHARE * max(peak, np.abs(added).max() / 2), 1.5 * noise)
     active = np.flatnonzero(np.minimum(before, late) > threshold)
     end = active[-1] + 0.2 * lag + 1 if active.size else 0
-    return float(max(end - event.onset, 1) / event.period)
+    pauses = np.count_nonzero(np.diff(active) > event.period / 4)
+    return float(max(end - event.onset, 1) / event.period), 1 + int(pauses)
 
 
 def _point_on_wave_deg(event: Event, phases: list[int]) -> float | None:

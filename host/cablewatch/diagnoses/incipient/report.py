@@ -5,20 +5,33 @@ from typing import Any
 from cablewatch.core.findings import UNDETERMINED, Finding
 from cablewatch.diagnoses.incipient import DISTURBANCE, NAME, PERMANENT, SUB_CYCLE
 from cablewatch.diagnoses.incipient.measure import Measures
-from cablewatch.diagnoses.incipient.verdict import Verdict, cleared_by, load_lost, persists
+from cablewatch.diagnoses.incipient.verdict import (
+    Verdict,
+    cleared_by,
+    direction_of,
+    is_ringing,
+    load_lost,
+    persists,
+)
+
+_RINGING = (
+    "A brief ringing between phases, with no fault current and none to earth. Field records like "
+    "it are labelled as incipient faults, but switching a capacitor bank rings the same way."
+)
 
 
 def report(verdict: Verdict, measures: Measures, extra: dict[str, Any]) -> Finding:
     ongoing = verdict.label == PERMANENT and persists(measures)
     evidence = {
         "phase": measures.phase,
-        "direction": measures.direction,
+        "direction": direction_of(verdict.label, measures),
         "cleared_by": cleared_by(verdict.label, measures),
         "peak_a": _rounded(measures.peak_a),
         "superimposed_peak_a": _rounded(measures.superimposed_peak_a),
         "clipped": measures.clipped,
         "cycles": round(measures.observed_cycles if ongoing else measures.cycles, 2),
         "ongoing": ongoing,
+        "strikes": measures.strikes,
         "observed_cycles": round(measures.observed_cycles, 2),
         "point_on_wave_deg": _optional(measures.point_on_wave_deg, 0),
         "load_lost": round(load_lost(measures), 2),
@@ -27,13 +40,15 @@ def report(verdict: Verdict, measures: Measures, extra: dict[str, Any]) -> Findi
     }
     if verdict.reason:
         evidence["reason"] = verdict.reason
-    fault = verdict.label not in (DISTURBANCE, UNDETERMINED)
+    ringing = is_ringing(verdict.label, measures)
+    fault = verdict.label not in (DISTURBANCE, UNDETERMINED) and not ringing
+    words = _RINGING if ringing else _describe(verdict.label, evidence)
     return Finding(
         diagnosis=NAME,
         label=verdict.label,
         confidence=verdict.confidence,
-        alarm=fault and measures.direction != "reverse",
-        summary=" ".join([_describe(verdict.label, evidence), *evidence.get("wiring", ())]),
+        alarm=fault and evidence["direction"] != "reverse",
+        summary=" ".join([words, *evidence.get("wiring", ())]),
         evidence=evidence,
     )
 
@@ -65,6 +80,8 @@ def _describe(label: str, evidence: dict[str, Any]) -> str:
         facts.append(f"{evidence['cycles']:g} cycles")
     if evidence["point_on_wave_deg"] is not None:
         facts.append(f"struck at {evidence['point_on_wave_deg']:.0f}° on the voltage wave")
+    if "distance_km" in evidence:
+        where += f", {evidence['distance_km']:g} ± {evidence['distance_error_km']:g} km out"
     return f"A {kind} fault on {where}: {', '.join(facts)}. {_outcome(evidence)}"
 
 

@@ -20,12 +20,17 @@ from cablewatch.diagnoses.incipient import (
     SUB_CYCLE,
 )
 from cablewatch.diagnoses.incipient.measure import Ending, Measures
+from cablewatch.diagnoses.incipient.signs import DIP
 from cablewatch.onsets.trigger import DISPLACED
+from cablewatch.power.direction import Direction
 
 LEAST_CYCLES = 2.5
 _LOAD_LOST = 0.3
+_OWN_BREAKER = 0.9
 _LATERAL_LOST = 0.04  # a fuse may drop only one branch
 _SURELY_MULTI_CYCLE = 1.5
+_COLLAPSE = 0.3  # a deeper dip than any motor start is allowed to cause
+_RULE_CONFIDENCE = 0.8
 _LEAST_CONFIDENCE, _LEAST_CONFIDENCE_CUT_SHORT = 0.5, 0.8
 
 
@@ -50,7 +55,24 @@ def persists(measures: Measures) -> bool:
     stopped = measures.load_change is not None and measures.load_change[1] < _LOAD_LOST
     neutral_back = (measures.neutral_shift or 0.0) < DISPLACED / 2
     quiet = measures.observed_cycles - measures.cycles > LEAST_CYCLES
-    return not (measures.fault_level and stopped and neutral_back and quiet)
+    return not (measures.signs.fault_level and stopped and neutral_back and quiet)
+
+
+def direction_of(label: str, measures: Measures) -> Direction:
+    """Which breaker opened has a say beside the waveforms."""
+    tripped = measures.signs.fault_level and load_lost(measures) > _OWN_BREAKER
+    if label == PERMANENT and tripped and measures.direction == "reverse":
+        return "unknown"  # closing onto a fault looks like a disturbance behind
+    kept_load = measures.load_change is not None and load_lost(measures) < _LOAD_LOST
+    gone = measures.observed_cycles - measures.cycles > LEAST_CYCLES and measures.signs.dip > DIP
+    if label == PERMANENT and kept_load and gone and measures.direction_as_wired == "reverse":
+        return "reverse"
+    return measures.direction
+
+
+def is_ringing(label: str, measures: Measures) -> bool:
+    """An arc by the network's account, which drew no fault current and left the earth alone."""
+    return label in SELF_CLEARING and not (measures.signs.fault_level or measures.signs.earth)
 
 
 def cleared_by(label: str, measures: Measures) -> Ending:
@@ -80,7 +102,9 @@ def decide(
 ) -> Verdict:
     proposed = propose(probabilities)
     if overruled := _overrule(proposed, measures):
-        return overruled
+        return _unsupported(PERMANENT, measures) or overruled
+    if refused := _unsupported(proposed.label, measures):
+        return refused
     in_kind = float(probabilities[:2].sum()) if proposed.label in SELF_CLEARING else None
     certainty = in_kind or proposed.confidence or 0.0
     low_impedance = earthing in ("solid", "resistor")
@@ -94,7 +118,7 @@ def decide(
     if reason:
         return Verdict(UNDETERMINED, reason=reason)
     # At fault level the current shows the arc's length directly.
-    plain_to_see = measures.fault_level and measures.direction != "reverse"
+    plain_to_see = measures.signs.fault_level and measures.direction != "reverse"
     if proposed.label == SUB_CYCLE and plain_to_see and measures.cycles > _SURELY_MULTI_CYCLE:
         return Verdict(MULTI_CYCLE, in_kind)
     return proposed
@@ -109,7 +133,11 @@ def _overrule(proposed: Verdict, measures: Measures) -> Verdict | None:
     if proposed.label == PERMANENT and (proposed.confidence or 0) >= _LEAST_CONFIDENCE_CUT_SHORT:
         return None
     lost = load_lost(measures)
-    if lost and measures.fault_level and (proposed.label != DISTURBANCE or lost >= _LOAD_LOST):
+    if (
+        lost
+        and measures.signs.fault_level
+        and (proposed.label != DISTURBANCE or lost >= _LOAD_LOST)
+    ):
         return _by_margin(lost, _LATERAL_LOST, "load was lost after fault-level current")
     if lost >= 2 * _LATERAL_LOST and proposed.label in SELF_CLEARING:
         return _by_margin(lost, 2 * _LATERAL_LOST, "load was lost after the fault")
@@ -119,13 +147,41 @@ def _overrule(proposed: Verdict, measures: Measures) -> Verdict | None:
     return None
 
 
+def _unsupported(label: str, measures: Measures) -> Verdict | None:
+    """The answer in place of `label`, if the record lacks the marks that it would have left."""
+    signs = measures.signs
+    if not signs.current_flows and not signs.voltage_present:
+        return Verdict(UNDETERMINED, reason="no channel carries a mains signal")
+    if label == DISTURBANCE:
+        return None
+    if not signs.current_flows and not (signs.earth and signs.dip < DIP):
+        return Verdict(UNDETERMINED, reason="the voltage changed, but no current shows on this bay")
+    if label != PERMANENT or signs.earth:
+        return None
+    if signs.fault_level:
+        ongoing = measures.load_change is None or measures.load_change[1] >= _LOAD_LOST
+        if signs.balanced and signs.dip < _COLLAPSE and ongoing and not load_lost(measures):
+            reason = "a balanced current that lasts may be a motor start or a distant fault"
+            return Verdict(UNDETERMINED, reason=reason)
+        return None
+    if signs.balanced and signs.dip >= _COLLAPSE:
+        return Verdict(UNDETERMINED, reason="the voltage collapsed with no fault current here")
+    if signs.balanced or signs.dip < DIP:
+        reason = "no fault current flowed and nothing went to earth"
+        return Verdict(DISTURBANCE, _RULE_CONFIDENCE, reason)
+    return None
+
+
 def _blind_spot(label: str, measures: Measures, *, neutral_matters: bool) -> str | None:
     """Why this bay's signals cannot support the label."""
     if label == DISTURBANCE or load_lost(measures) >= _LOAD_LOST:
         return None
-    if neutral_matters and measures.earth_current and not measures.fault_level:
+    if neutral_matters and measures.earth_current and not measures.signs.fault_level:
         return "without phase-to-earth voltages, a low-current earth fault may or may not persist"
-    if label == MULTI_CYCLE and measures.fault_level:
+    short_circuit = measures.signs.fault_level or measures.signs.dip > 2 * DIP
+    if label == MULTI_CYCLE and short_circuit and measures.direction_as_wired == "reverse":
+        return "the fault lay behind this bay, and what cleared it cannot be seen from here"
+    if label == MULTI_CYCLE and measures.signs.fault_level:
         if measures.load_change is None:
             return "there was no load to show whether the fault cleared itself or a breaker opened"
         if measures.load_change[1] >= _LOAD_LOST:

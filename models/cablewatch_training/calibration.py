@@ -1,0 +1,31 @@
+"""Makes a confidence of 0.9 mean right nine times in ten, by temperature scaling."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import minimize_scalar
+
+from cablewatch.inference.model import tempered
+
+_BINS = 10
+_TEMPERATURES = (0.5, 5.0)  # a few records that are all right must not make a model certain
+
+
+def fit_temperature(probabilities: NDArray[Any], labels: ArrayLike, groups: Sequence[str]) -> float:
+    """From held-out predictions, shaped (records, classes). Each group has one vote."""
+    _, member, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+
+    def surprise(temperature: float) -> float:
+        of_truth = tempered(probabilities, temperature)[np.arange(len(member)), np.asarray(labels)]
+        return float(-(np.log(of_truth + 1e-12) / sizes[member]).sum())
+
+    return round(float(minimize_scalar(surprise, bounds=_TEMPERATURES, method="bounded").x), 2)
+
+
+def calibration_error(confidences: ArrayLike, right: ArrayLike) -> float:
+    """The mean gap between confidence and accuracy, over ten equal bands of confidence."""
+    stated, hits = np.asarray(confidences, float), np.asarray(right, float)
+    bands = np.minimum(stated * _BINS, _BINS - 1).astype(np.intp)
+    return round(float(np.abs(np.bincount(bands, stated - hits)).sum() / max(len(hits), 1)), 3)
