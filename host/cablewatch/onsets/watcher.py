@@ -36,7 +36,7 @@ class EventWindow(Window):
     """Set on a window that reports no event, but why none could be seen."""
 
 
-def _event_id(window: Window) -> str:
+def new_event_id(window: Window) -> str:
     """The same in a replay as in the live run, and different in any other run."""
     place = f"{window.bay} {window.stream.id} {window.first}".encode()
     return blake2b(place + window.values.tobytes(), digest_size=6).hexdigest()
@@ -175,7 +175,7 @@ class BayWatcher:
         if self._open:  # a far larger onset takes over the event that was being observed
             event_id, follows_on = self._open.event_id, self._open.follows_on
         else:
-            event_id = _event_id(window)
+            event_id = new_event_id(window)
             # The cycle that holds the onset has been counted, and may itself be displaced.
             follows_on = index < self._quiet_from or bool(clock["displaced_cycles"] > 1)
         self._open = replace(

@@ -83,7 +83,7 @@ class Analysis:
         return self._issue(
             replace(
                 finding,
-                bay=window.bay,
+                bay=finding.bay or window.bay,
                 start_s=window.start_s,
                 end_s=window.end_s,
                 unix_s=window.unix_s,

@@ -152,14 +152,21 @@ class Plant:
         return {MONITORED: self.feeder, NEIGHBOUR: self.neighbour}[name]
 
 
-def substation(plant: Plant) -> list[Part]:
-    transformer = _series(plant, "transformer", "supply", "secondary", plant.source_ohm)
-    parts: list[Part] = [
+def source(plant: Plant, susceptance_s: float) -> list[Part]:
+    """All that is behind the bus, earthed to suit a network of this susceptance to earth."""
+    transformer = series(plant, "transformer", "supply", "secondary", plant.source_ohm)
+    return [
         supply(plant),
         *lossy_branch(transformer, plant.loss_corner_hz),
         *poles("incomer", phases("secondary"), BUS, plant.energised),
-        _earthing(plant),
-        *_losses_to_earth(plant),
+        _earthing(plant, susceptance_s),
+        *_losses_to_earth(plant, susceptance_s),
+    ]
+
+
+def substation(plant: Plant) -> list[Part]:
+    parts: list[Part] = [
+        *source(plant, plant.earth_susceptance_s),
         *_feeder(plant, MONITORED),
         *_feeder(plant, NEIGHBOUR),
         *_section(plant, "others", "bus", "others end", plant.others.cable),
@@ -226,23 +233,23 @@ def fault_current_a(plant: Plant, bay: str, to_earth: bool, resistance_ohm: floa
     return plant.phase_v / abs(loop_ohm)
 
 
-def _earthing(plant: Plant) -> Branch:
+def _earthing(plant: Plant, susceptance_s: float) -> Branch:
     neutral = plant.neutral
     if neutral.earthing in ("solid", "resistor"):
         return Branch("earthing", ("neutral",), (EARTH,), neutral.resistance_ohm)
     if not neutral.tuning:
         return Branch("earthing", ("neutral",), (EARTH,), 1e9)
-    reactance_ohm = 1.0 / (neutral.tuning * plant.earth_susceptance_s) - plant.source_ohm.imag / 3
+    reactance_ohm = 1.0 / (neutral.tuning * susceptance_s) - plant.source_ohm.imag / 3
     winding_ohm = 0.005 * reactance_ohm
     return Branch("earthing", ("neutral",), (EARTH,), winding_ohm, reactance_ohm / plant.omega)
 
 
-def _losses_to_earth(plant: Plant) -> list[Branch]:
-    conductance_s = plant.neutral.damping * plant.earth_susceptance_s
+def _losses_to_earth(plant: Plant, susceptance_s: float) -> list[Branch]:
+    conductance_s = plant.neutral.damping * susceptance_s
     return [Branch("damping", ("neutral",), (EARTH,), 1.0 / conductance_s)] if conductance_s else []
 
 
-def _series(
+def series(
     plant: Plant, name: str, start: str, end: str, z1_ohm: complex, z0_ohm: complex | None = None
 ) -> Branch:
     z0_ohm = z0_ohm or z1_ohm
@@ -255,9 +262,9 @@ def _section(
     plant: Plant, name: str, start: str, end: str, cable: Cable, share: float = 1.0
 ) -> list[Branch | Capacitor]:
     km = cable.length_km * share
-    series = _series(plant, name, start, end, km * cable.z1_ohm_per_km, km * cable.z0_ohm_per_km)
+    branch = series(plant, name, start, end, km * cable.z1_ohm_per_km, km * cable.z0_ohm_per_km)
     capacitance_f = km * cable.capacitance_f_per_km * np.array(plant.capacitance_unbalance)
-    return pi_section(series, capacitance_f, plant.loss_corner_hz)
+    return pi_section(branch, capacitance_f, plant.loss_corner_hz)
 
 
 def _feeder(plant: Plant, bay: str) -> list[Part]:
