@@ -19,7 +19,7 @@ def tcn_bilstm_attention(
     inputs = keras.Input(shape, batch_size=1 if unroll else None)
     x = layers.Conv1D(32, 2 * stride, strides=stride, padding="same", activation="relu")(inputs)
     for channels, dilation in ((32, 1), (64, 2), (64, 4)):
-        x = _residual_block(x, channels, dilation)
+        x = residual_block(x, channels, dilation)
     x = layers.MaxPooling1D(pool)(x)
     x = layers.Bidirectional(layers.LSTM(64, return_sequences=True, unroll=unroll))(x)
     x = layers.Dropout(0.3)(x)
@@ -29,7 +29,7 @@ def tcn_bilstm_attention(
     return keras.Model(inputs, layers.Dense(classes, activation="softmax")(x))
 
 
-def _residual_block(x: keras.KerasTensor, channels: int, dilation: int) -> keras.KerasTensor:
+def residual_block(x: keras.KerasTensor, channels: int, dilation: int) -> keras.KerasTensor:
     y = x
     for _ in range(2):
         y = layers.Conv1D(channels, 3, padding="causal", dilation_rate=dilation)(y)
