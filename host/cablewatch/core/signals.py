@@ -105,6 +105,10 @@ class Health:
     overruns: int
     bad_frames: int
     clock_error_ppm: float | None = None
+    short_writes: int = 0
+    """Frames of this run that the device cut short because the link had stalled."""
+    burst_dead_s: float = 0.0
+    """The time in this run for which no burst could be taken."""
 
 
 @dataclass(frozen=True, slots=True)

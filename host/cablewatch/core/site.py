@@ -42,12 +42,30 @@ class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
     pass
 
 
+class ChannelSettings(_Table, frozen=True):
+    """One input of a device. Its value becomes (volts − offset_v) × gain ÷ burden_ohm."""
+
+    name: str
+    burden_ohm: Annotated[float, msgspec.Meta(ge=1e-6, le=1e9)] | None = None
+    gain: Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] = 1.0
+    offset_v: Annotated[float, msgspec.Meta(ge=-1e3, le=1e3)] = 0.0
+
+    def __post_init__(self) -> None:
+        if not self.gain:
+            raise InputError("gain cannot be zero")
+
+
 class Source(_Table, frozen=True):
     port: str
     baud: Annotated[int, msgspec.Meta(gt=0)] | None = None
     rate_hz: _Positive | None = None
     name: Annotated[str, msgspec.Meta(min_length=1)] | None = None
     """What the history calls it, so that a change of port does not start its counters afresh."""
+    pre_trigger: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    threshold: Annotated[int, msgspec.Meta(gt=0)] | None = None
+    """Of bursts, in samples and in counts."""
+    patience_s: Annotated[float, msgspec.Meta(ge=0.5, le=600)] | None = None
+    channel: tuple[ChannelSettings, ...] = ()
 
 
 class HistorySettings(_Table, frozen=True):
@@ -240,6 +258,8 @@ def _in_users_words(message: str) -> str:
         problem = f"must be one of {', '.join(get_args(Earthing))}"
     elif place == "line_hz":
         problem = "must be 50 or 60"
+    elif place.endswith(", channel"):
+        problem = "begin each one with [[source.channel]], in double brackets"
     elif place in ("bay", "source"):
         problem = f"begin each one with [[{place}]], in double brackets"
     else:
@@ -257,9 +277,10 @@ _SERVICE: dict[str, type[_Table]] = {
 
 
 def _unknown_key(key: str, table: str) -> str:
-    known = {"bay": BaySettings, "source": Source, "line": Line, **_SERVICE}.get(
-        table, Site
-    ).__struct_fields__
+    tables = {"bay": BaySettings, "source": Source, "channel": ChannelSettings, "line": Line}
+    known = {**tables, **_SERVICE}.get(table, Site).__struct_fields__
+    if key == "channel" and table != "source":
+        return "a channel belongs to a source: write [[source.channel]] below its [[source]]"
     if table and key in Site.__struct_fields__:
         return f"{key} belongs at the top of the file, above the first [[{table}]]"
     if close := get_close_matches(key.lower(), known, n=1):
@@ -293,6 +314,8 @@ def _assignments(table: dict[str, Any]) -> list[str]:
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
         return f"{{ {', '.join(_assignments(value))} }}"
-    # JSON's numbers, strings and arrays are TOML too, once control characters are escaped.
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    # JSON's numbers and strings are TOML too, once control characters are escaped.
     text = json.dumps(value, ensure_ascii=False)
     return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
