@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -15,6 +16,8 @@ from cablewatch.core.errors import CablewatchError
 from cablewatch.core.findings import Finding
 from cablewatch.core.signals import Gap, Notice
 from cablewatch.core.site import Site
+from cablewatch.formats.comtrade.files import beside
+from cablewatch.formats.sources import one_for_each_record
 from cablewatch.pipeline import run_offline
 from cablewatch.pipeline.analysis import Analysis
 
@@ -44,7 +47,7 @@ def expand(paths: Sequence[str]) -> list[str]:
     for path in paths:
         inside = formats.find_recordings(path) if Path(path).is_dir() else []
         found += map(str, inside) if inside else [path]
-    return list(dict.fromkeys(found))
+    return one_for_each_record(list(dict.fromkeys(found)))
 
 
 def analyze_file(source: str, job: Job) -> Outcome:
@@ -54,7 +57,8 @@ def analyze_file(source: str, job: Job) -> Outcome:
     error = None
     try:
         if Path(source).is_dir():
-            return Outcome(source, error=f"the folder {source} holds no recordings")
+            cause = "holds no recordings" if os.access(source, os.R_OK) else "cannot be opened"
+            return Outcome(source, error=f"the folder {source} {cause}")
         items = formats.stream(source, **job.file_options)
         for report in run_offline(items, Analysis(source, job.site, job.only)):
             if isinstance(report, Finding):
@@ -65,7 +69,7 @@ def analyze_file(source: str, job: Job) -> Outcome:
         error = str(failure) if source in str(failure) else f"{source}: {failure}"
     except Exception as failure:
         error = f"{source}: a fault in cablewatch itself, please report it: {failure!r}"
-    return Outcome(source, sorted(findings, key=lambda finding: finding.start_s), remarks, error)
+    return Outcome(source, sorted(findings, key=lambda finding: finding.order), remarks, error)
 
 
 def analyze_files(sources: Sequence[str], job: Job, jobs: int | None = None) -> Iterator[Outcome]:
@@ -91,7 +95,11 @@ def analyze_files(sources: Sequence[str], job: Job, jobs: int | None = None) -> 
 
 def _in_processes(waiting: deque[str], job: Job, workers: int) -> Iterator[Outcome]:
     """Takes each source off `waiting` as its outcome is handed over."""
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    # Ctrl-C reaches every process: the workers stop at once, and without a traceback each.
+    quietly = (signal.SIGINT, signal.SIG_DFL)
+    pool = ProcessPoolExecutor(
+        workers, multiprocessing.get_context("spawn"), signal.signal, quietly
+    )
     running: deque[Future[Outcome]] = deque()
     try:
         while waiting:
@@ -105,5 +113,12 @@ def _in_processes(waiting: deque[str], job: Job, workers: int) -> Iterator[Outco
 
 
 def _worthwhile_workers(sources: Sequence[str]) -> int:
-    size = sum(path.stat().st_size for path in map(Path, sources) if path.is_file())
+    size = sum(map(_size_bytes, map(Path, sources)))
     return min(os.cpu_count() or 1, int(len(sources) / _FILES_A_PROCESS + size / _BYTES_A_PROCESS))
+
+
+def _size_bytes(path: Path) -> int:
+    try:
+        return ((path.suffix.lower() == ".cfg" and beside(path, ".dat")) or path).stat().st_size
+    except OSError:
+        return 0

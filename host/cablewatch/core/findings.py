@@ -1,5 +1,6 @@
 """What a diagnosis looks at, and what it answers."""
 
+import math
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -50,6 +51,9 @@ class Finding:
     source: str = ""
     bay: str | None = None
     start_s: float = 0.0
+    """NaN for a row that has no time."""
+    row: int | None = None
+    """Which row of a table it is about, counted from 1 without the header and empty lines."""
     end_s: float | None = None
     """The end of the observation that the finding rests on."""
     unix_s: float | None = None
@@ -58,6 +62,11 @@ class Finding:
     model: str | None = None
     provisional: bool = False
     window: Window | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def order(self) -> tuple[int, float]:
+        """Sorts a source's findings by time, or a table's by row."""
+        return self.row or 0, self.start_s
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
@@ -70,14 +79,19 @@ class Finding:
             "label": self.label,
             "confidence": None if self.confidence is None else round(self.confidence, 3),
             "alarm": self.alarm,
-            "start_s": round(self.start_s, 6),
-            "end_s": None if self.end_s is None else round(self.end_s, 6),
+            "start_s": _seconds(self.start_s),
+            "end_s": _seconds(self.end_s),
+            **({} if self.row is None else {"row": self.row}),
             "time": time and time.isoformat(timespec="milliseconds"),
             "event_id": self.event_id,
             "summary": self.summary,
             "evidence": self.evidence,
             "model": self.model,
         }
+
+
+def _seconds(time_s: float | None) -> float | None:
+    return None if time_s is None or math.isnan(time_s) else round(time_s, 6)
 
 
 def undetermined(diagnosis: str, reason: str) -> Finding:

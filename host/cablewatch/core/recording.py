@@ -31,6 +31,18 @@ class Trend(Waveform):
     phasors: NDArray[np.complex64] | None = None
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Table:
+    """Rows of named indicators, shaped (channels, rows), with NaN where a value is missing."""
+
+    channels: tuple[Channel, ...]
+    values: Floats
+    times_s: Floats
+    """From the earliest row; NaN for a row that has no time."""
+    stream: Stream | None = None
+    """The stream that it came from, which says whether it was polled."""
+
+
 @dataclass(frozen=True, slots=True)
 class Status:
     """A two-state channel, such as a trip signal or a breaker's position."""
@@ -60,6 +72,7 @@ class Recording:
     station: str = ""
     device: str = ""
     trigger_s: float | None = None
+    table: Table | None = None
 
     @property
     def stretches(self) -> list[Waveform]:

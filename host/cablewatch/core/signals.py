@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Quantity: TypeAlias = Literal["current", "voltage", "other"]
-StreamKind: TypeAlias = Literal["continuous", "burst", "trend"]
+StreamKind: TypeAlias = Literal["continuous", "burst", "trend", "table", "poll"]
+"""The last two carry rows of indicators: a file's, which have no rate, or those of a live poll."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,8 @@ class Channel:
     """Turns a value in `unit` into a primary value in the same unit."""
     clip_limits: tuple[float, float] | None = None
     """The lowest and highest value, in `unit`, that the converter can give."""
+    categories: tuple[str, ...] = ()
+    """For an indicator that holds words, the word that each of 0, 1, 2… stands for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +49,10 @@ class Stream:
     line_hz: float | None = None
     """The nominal mains frequency, if the device or file states it."""
 
+    @property
+    def tabular(self) -> bool:
+        return self.kind in ("table", "poll")
+
     def time_s(self, index: float) -> float:
         return self.start_s + index / self.rate_hz
 
@@ -58,9 +65,9 @@ class Block:
     first: int
     """The index of the first sample in its stream."""
     samples: NDArray[Any]
-    """For a trend, RMS values."""
+    """For a trend, RMS values. Only rows of indicators may hold NaN, where a value is missing."""
     unix_s: float | None = None
-    """The clock time of the first sample, if known."""
+    """The clock time of the first sample, if known; for a table, that of time zero."""
     over_range: bool = False
     trigger_index: int | None = None
     """For a burst, the stream index at which the trigger fired."""
@@ -68,10 +75,24 @@ class Block:
     """For a burst, the mains phase at the trigger, if the device knows it."""
     phasors: NDArray[np.complex64] | None = None
     """For a trend, fundamental RMS phasors, shaped and scaled like `samples`."""
+    times_s: Floats | None = None
+    """For a table, each row's time from the start of the source; NaN for one that has none."""
 
     @property
     def end(self) -> int:
         return self.first + int(self.samples.shape[1])
+
+    @property
+    def end_s(self) -> float:
+        """How far into the source it reaches."""
+        if self.times_s is None:
+            return self.stream.time_s(self.end)
+        return float(np.fmax.reduce(self.times_s, initial=0.0))
+
+    def row_times_s(self) -> Floats:
+        if self.times_s is None:
+            return self.stream.start_s + np.arange(self.first, self.end) / self.stream.rate_hz
+        return self.times_s
 
     def values(self) -> Floats:
         """The samples in each channel's unit."""

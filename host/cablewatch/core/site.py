@@ -55,6 +55,45 @@ class ChannelSettings(_Table, frozen=True):
             raise InputError("gain cannot be zero")
 
 
+class Register(_Table, frozen=True):
+    """Where a Modbus device keeps one indicator. Its value is the number × scale + offset."""
+
+    name: Annotated[str, msgspec.Meta(min_length=1)]
+    address: Annotated[int, msgspec.Meta(ge=0, le=65535)]
+    """As sent on the wire, counted from 0."""
+    unit: str = ""
+    table: Literal["holding", "input", "coil", "discrete"] = "holding"
+    type: Literal["int16", "uint16", "int32", "uint32", "float32", "float64"] = "int16"
+    scale: Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)] = 1.0
+    offset: Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)] = 0.0
+    bit: Annotated[int, msgspec.Meta(ge=0, le=15)] | None = None
+    missing: tuple[float, ...] = ()
+    """The numbers by which the device says that it has no value."""
+    categories: dict[int, str] = {}
+    """The word that each number stands for."""
+    device: Annotated[int, msgspec.Meta(ge=0, le=255)] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.scale:
+            raise InputError("scale cannot be zero")
+        if self.bit is not None and not self.type.endswith("16"):
+            raise InputError("bit needs a 16-bit type")
+
+
+class Modbus(_Table, frozen=True):
+    register: Annotated[tuple[Register, ...], msgspec.Meta(min_length=1, max_length=1000)]
+    device: Annotated[int, msgspec.Meta(ge=0, le=255)] = 1
+    poll_s: Annotated[float, msgspec.Meta(ge=0.02, le=86400)] = 10.0
+    word_order: Literal["big", "little"] = "big"
+    parity: Literal["even", "odd", "none"] = "even"
+    stop_bits: Literal[1, 2] = 1
+
+    def __post_init__(self) -> None:
+        for name, count in Counter(register.name for register in self.register).items():
+            if count > 1:
+                raise InputError(f"{count} registers are named {name!r}: give each its own name")
+
+
 class Source(_Table, frozen=True):
     port: str
     baud: Annotated[int, msgspec.Meta(gt=0)] | None = None
@@ -66,6 +105,8 @@ class Source(_Table, frozen=True):
     """Of bursts, in samples and in counts."""
     patience_s: Annotated[float, msgspec.Meta(ge=0.5, le=600)] | None = None
     channel: tuple[ChannelSettings, ...] = ()
+    modbus: Modbus | None = None
+    """Makes it a Modbus device, whose indicators are polled."""
 
 
 class HistorySettings(_Table, frozen=True):
@@ -278,6 +319,7 @@ _SERVICE: dict[str, type[_Table]] = {
 
 def _unknown_key(key: str, table: str) -> str:
     tables = {"bay": BaySettings, "source": Source, "channel": ChannelSettings, "line": Line}
+    tables |= {"modbus": Modbus, "register": Register}
     known = {**tables, **_SERVICE}.get(table, Site).__struct_fields__
     if key == "channel" and table != "source":
         return "a channel belongs to a source: write [[source.channel]] below its [[source]]"

@@ -37,9 +37,13 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     quantization: str
     temperature: Annotated[float, msgspec.Meta(gt=0)] = 1.0
     """Calibrates a classifier's probabilities."""
+    settings: dict[str, float] = {}
+    """Thresholds that were chosen with the model, by the names that its diagnosis knows."""
     seed: int
     data: tuple[DataSet, ...]
     metrics: dict[str, Any]
+    inputs: dict[str, Any] = {}
+    """What training learned about the inputs, for a diagnosis whose model chooses its own."""
 
 
 class _Versioned(msgspec.Struct):

@@ -60,9 +60,13 @@ class Model:
         return tempered(self.classifier.probabilities(example), self.card.temperature)
 
 
+def model_home(diagnosis: str, folder: str | Path | None) -> Path:
+    return Path(folder) if folder else Path(cablewatch_models.__file__).parent / diagnosis
+
+
 def load_model(diagnosis: str, contract: Contract, folder: str | Path | None = None) -> Model:
     """Load the model in `folder`, or else the shipped one, and check that it fits `contract`."""
-    home = Path(folder) if folder else Path(cablewatch_models.__file__).parent / diagnosis
+    home = model_home(diagnosis, folder)
     card = read_card(home)
     if card.contract != contract:
         raise InputError(

@@ -49,4 +49,4 @@ def analyze(
     settings = load_site(site) if isinstance(site, str | Path) else site
     analysis = Analysis(name, settings, [only] if isinstance(only, str) else only)
     findings = (entry for entry in run_offline(items, analysis) if isinstance(entry, Finding))
-    return sorted(findings, key=lambda finding: finding.start_s)
+    return sorted(findings, key=lambda finding: finding.order)

@@ -15,6 +15,8 @@ class Summary:
     samples_lost: int = 0
     gaps: int = 0
     bursts: int = 0
+    rows: int = 0
+    """Of indicators."""
     windows_skipped: int = 0
     findings: int = 0
     alarms: int = 0
@@ -23,7 +25,8 @@ class Summary:
         if isinstance(item, Block):
             self.bursts += item.stream.kind == "burst"
             self.samples += item.samples.shape[1] if item.stream.kind == "continuous" else 0
-            self.duration_s = max(self.duration_s, item.stream.time_s(item.end))
+            self.rows += item.samples.shape[1] if item.stream.tabular else 0
+            self.duration_s = max(self.duration_s, item.end_s)
         elif isinstance(item, Gap):
             self.gaps += 1
             self.samples_lost += item.count if item.stream.kind == "continuous" else 0

@@ -57,9 +57,8 @@ class Triggers:
             found += self._interrupt(route, "samples are missing")
         route.next_index = block.end
         route.held.append(block)
-        if route.watchers is not None or block.end - route.held[0].first >= opening_samples(
-            stream.rate_hz
-        ):
+        opened = block.end - route.held[0].first >= opening_samples(stream.rate_hz)
+        if route.watchers is not None or stream.tabular or opened:
             found += self._release(route)
         return found
 
@@ -97,10 +96,14 @@ class Triggers:
         reasons = {name: OBSTACLES[name](stream, bays) for name in self._names}
         for name, reason in reasons.items():
             if reason is None:
-                for new in self._diagnosis(name).watch(stream, bays, provisional=self._provisional):
+                own = self._diagnosis(name).watch(stream, bays, provisional=self._provisional)
+                for new in own:
                     if not any(isinstance(w, BayWatcher) and w.absorb(new) for w in watchers):
                         watchers.append(new)
-                self.watched.add(name)
+                if own:
+                    self.watched.add(name)
+                else:
+                    self.obstacles.setdefault(name, "its model knows too few of the channels")
             elif continuous or name not in self.obstacles:
                 self.obstacles[name] = reason
         if continuous and not watchers:

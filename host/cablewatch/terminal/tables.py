@@ -9,29 +9,37 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from cablewatch.core.findings import Finding
+from cablewatch.core.findings import NONE, Finding
 from cablewatch.core.text import harmless, inert
-from cablewatch.terminal.words import style_of
+from cablewatch.terminal.words import place, style_of
 
 _FIELDS = ("source", "bay", "diagnosis", "label", "confidence", "alarm", "start_s", "time")
 _EVIDENCE = ("phase", "direction", "cleared_by", "peak_a", "cycles", "point_on_wave_deg", "reason")
 
+_LAST = ("summary", "event_id", "model", "row", "evidence")
+
+
+def worth_a_row(findings: Sequence[Finding]) -> Sequence[Finding]:
+    """Of one file's findings, those that say something, or one that says nothing happened."""
+    return [finding for finding in findings if finding.label != NONE] or findings[:1]
+
 
 def print_table(findings: Sequence[Finding], console: Console) -> None:
     table = Table(box=None, pad_edge=False, header_style="bold")
-    for heading in ("File", "Bay", "At", "Verdict", "Sure", "What happened"):
+    for heading in ("File", "Bay", "At", "Diagnosis", "Verdict", "Sure", "What happened"):
         numeric = heading in ("At", "Sure")
         table.add_column(
             heading,
             justify="right" if numeric else "left",
             overflow="fold",
-            no_wrap=numeric or heading == "Verdict",
+            no_wrap=numeric or heading in ("Diagnosis", "Verdict"),
         )
     for finding in findings:
         cells = (
             finding.source,
             finding.bay or "",
-            f"{finding.start_s:.3f} s",
+            place(finding),
+            "" if finding.label == NONE else finding.diagnosis,
             finding.label,
             "" if finding.confidence is None else f"{finding.confidence:.0%}",
             finding.summary,
@@ -43,7 +51,7 @@ def print_table(findings: Sequence[Finding], console: Console) -> None:
 class CsvWriter:
     def __init__(self, file: IO[str]) -> None:
         self._writer = csv.writer(file)
-        self._writer.writerow([*_FIELDS, *_EVIDENCE, "summary", "event_id", "model", "evidence"])
+        self._writer.writerow([*_FIELDS, *_EVIDENCE, *_LAST])
 
     def write(self, finding: Finding) -> None:
         fields = finding.to_dict()
@@ -53,6 +61,7 @@ class CsvWriter:
             finding.summary,
             finding.event_id,
             finding.model,
+            finding.row,
             json.dumps(finding.evidence),
         ]
         self._writer.writerow([inert(cell) if isinstance(cell, str) else cell for cell in cells])

@@ -1,5 +1,6 @@
 """Reports as lines of plain words, and as JSON objects."""
 
+import math
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
@@ -75,7 +76,7 @@ def summary_line(summary: Summary) -> str:
     counts = [
         counted(summary.alarms, "alarm"),
         counted(summary.findings, "finding"),
-        counted(summary.bursts, "burst"),
+        counted(summary.rows, "row") if summary.rows else counted(summary.bursts, "burst"),
         f"{counted(summary.samples_lost, 'sample')} lost",
         f"{counted(summary.windows_skipped, 'window')} skipped",
     ]
@@ -86,8 +87,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def place(finding: Finding) -> str:
+    """Where in its source a finding is."""
+    if finding.row is None:
+        return f"{finding.start_s:.3f} s"
+    dated = finding.unix_s is not None or math.isnan(finding.start_s)
+    return f"row {finding.row}" + ("" if dated else f", {finding.start_s:.0f} s")
+
+
 def _when(finding: Finding) -> str:
-    elapsed = f"{finding.start_s:9.3f} s"
+    elapsed = f"{place(finding):>11}"
     if finding.unix_s is None:
         return elapsed
     return f"{elapsed}  {datetime.fromtimestamp(finding.unix_s).astimezone():%Y-%m-%d %H:%M:%S}"
