@@ -60,6 +60,15 @@ def fit(
     return list(model.get_weights())
 
 
+def float_probabilities(
+    build: Builder, weights: Weights, inputs: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    """What the network answers before it is quantized."""
+    model = build()
+    model.set_weights(weights)
+    return np.asarray(model.predict(inputs, batch_size=_BATCH, verbose=0))
+
+
 def _batches(
     pools: Sequence[tuple[Examples, float]], classes: int, random: np.random.Generator
 ) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 _RESAMPLES = 2000
 
@@ -26,8 +27,16 @@ def score(truth: Sequence[str], answers: Sequence[str], groups: Sequence[str]) -
         "accuracy_interval": [_rounded(bound) for bound in interval],
         "mean_group_accuracy": _rounded((hits / sizes).mean()),
         "recall": {k: _rounded(row.get(k, 0) / sum(row.values())) for k, row in confusion.items()},
+        "recall_by_group": {
+            label: _mean_by_group(right, member, np.array(truth) == label) for label in confusion
+        },
         "confusion": confusion,
     }
+
+
+def _mean_by_group(right: NDArray[Any], member: NDArray[Any], among: NDArray[Any]) -> float:
+    hits, sizes = np.bincount(member[among], right[among]), np.bincount(member[among])
+    return _rounded((hits[sizes > 0] / sizes[sizes > 0]).mean())
 
 
 def _rounded(value: Any) -> float:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from cablewatch.diagnoses.incipient import LABELS
 from cablewatch.diagnoses.incipient.diagnosis import unusable
 from cablewatch.diagnoses.incipient.features import network_input
-from cablewatch.onsets.event import make_event
+from cablewatch.diagnoses.incipient.measure import Measures, measure
+from cablewatch.onsets.event import Event, make_event
 from cablewatch.onsets.watcher import EventWindow
 from cablewatch.simulation.cases import Truth
 from cablewatch_training.incipient import augment, simulated
@@ -28,16 +29,18 @@ class Trial:
 
     record: Record
     window: EventWindow | None
-    input: NDArray[np.float32] | None
     truth: Truth | None = None
+    event: Event | None = None
+    measures: Measures | None = None
+    input: NDArray[np.float32] | None = None
 
 
 def trial(record: Record, truth: Truth | None = None) -> Trial:
     window = first_window(record)
-    usable = window is not None and not unusable(window)
-    return Trial(
-        record, window, network_input(make_event(window)) if window and usable else None, truth
-    )
+    if window is None or unusable(window):
+        return Trial(record, window, truth)
+    event = make_event(window)
+    return Trial(record, window, truth, event, measure(event, window), network_input(event))
 
 
 def simulated_trials(numbers: range, seed: int) -> list[Trial]:

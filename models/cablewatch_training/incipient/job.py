@@ -1,21 +1,24 @@
 """The whole job: simulate, pre-train, cross-validate on measured records, fit, export."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cablewatch.diagnoses.incipient import LABELS, NAME
-from cablewatch.diagnoses.incipient.diagnosis import CONTRACT
+from cablewatch.diagnoses.incipient.diagnosis import CONTRACT, LINGERING
 from cablewatch.inference.card import CARD_VERSION, Card, DataSet
-from cablewatch.inference.model import Classifier
 from cablewatch_training import export
 from cablewatch_training.examples import Examples, group_folds, stack
-from cablewatch_training.fitting import Schedule, Weights, fit
-from cablewatch_training.incipient import data, field, scoring
+from cablewatch_training.fitting import Schedule, Weights, fit, float_probabilities
+from cablewatch_training.incipient import baselines, data, field, scoring, selection
 from cablewatch_training.incipient.data import Trial
 from cablewatch_training.incipient.records import Record
+from cablewatch_training.incipient.selection import Choice, Prediction
 from cablewatch_training.networks import TCN_BILSTM_ATTENTION, tcn_bilstm_attention
 from cablewatch_training.workshop import Workshop
 
@@ -36,7 +39,7 @@ class Recipe:
 
 
 FULL = Recipe(12_000, 2_000, 4_000, 5, Schedule(3_000, 2e-3), Schedule(400, 7e-4))
-SMOKE = Recipe(170, 60, 60, 2, Schedule(60, 2e-3), Schedule(5, 5e-4))
+SMOKE = Recipe(130, 40, 40, 2, Schedule(40, 2e-3), Schedule(3, 5e-4))
 
 
 def train(folder: Path | None, seed: int, shop: Workshop, *, smoke: bool) -> tuple[bytes, Card]:
@@ -46,29 +49,25 @@ def train(folder: Path | None, seed: int, shop: Workshop, *, smoke: bool) -> tup
     labels, groups = [r.label for r in records], [r.group for r in records]
     folds = group_folds(labels, groups, recipe.folds, seed) if records else []
 
-    makers = [
-        partial(data.simulated_rows, part, seed) for part in _parts(0, recipe.simulated_cases)
-    ]
-    simulated = stack([row for rows in shop.steps("simulate-cases", makers) for row in rows])
-    weights = shop.step(
-        "pre-train", partial(fit, _BUILD, [(simulated, 1.0)], recipe.pre_training, seed)
-    )
-    sets = [
-        DataSet("Events from cablewatch's network solver.", False, len(simulated), len(simulated))
-    ]
-    pools, metrics = [simulated], {}
+    parts = _parts(0, recipe.simulated_cases)
+    made = shop.steps("simulate-cases", [partial(data.simulated_rows, p, seed) for p in parts])
+    simulated = stack([row for rows in made for row in rows])
+    pre_train = partial(fit, _BUILD, [(simulated, 1.0)], recipe.pre_training, seed)
+    weights = shop.step("pre-train", pre_train)
+    size = len(simulated)
+    sets = [DataSet("Events from cablewatch's network solver.", False, size, size)]
+    pools, metrics, choice = [simulated], {}, Choice()
     if records:
         measured = _measured_examples(records, recipe, seed, shop)
-        tune = partial(_fine_tune, weights, simulated, measured, recipe.fine_tuning, seed)
-        *fold_models, content = shop.steps("fine-tune", [partial(tune, g) for g in [*folds, []]])
-        metrics["measured"] = _cross_validate(
-            records, folds, fold_models, simulated, measured, seed, shop
-        )
+        tuner = _Tuner(weights, simulated, measured, recipe.fine_tuning, seed)
+        metrics["measured"], choice = _cross_validate(records, folds, tuner, shop)
+        weights = shop.step("fine-tune-on-all", partial(tuner.weights, []))
         sets.append(DataSet(origin, True, len(records), len(set(groups))))
         pools.append(measured)
-    else:
-        content = shop.step("quantize", partial(export.quantize, _BUILD, weights))
-    metrics["simulated"] = _test_on_simulation(content, pools, recipe, seed, shop)
+    content = shop.step("quantize", partial(export.quantize, _BUILD, weights))
+    trials = _unseen_cases(recipe, seed, shop)
+    forest = shop.step("fit-baseline", partial(baselines.input_forest, pools, trials, seed))
+    metrics["simulated"] = _test(selection.predict(content, trials), weights, forest, choice)
     return content, Card(
         version=CARD_VERSION,
         diagnosis=NAME,
@@ -76,6 +75,8 @@ def train(folder: Path | None, seed: int, shop: Workshop, *, smoke: bool) -> tup
         contract=CONTRACT,
         network=TCN_BILSTM_ATTENTION,
         quantization=export.QUANTIZATION,
+        temperature=choice.temperature,
+        settings={LINGERING: choice.lingering} if choice.lingering else {},
         seed=seed,
         data=tuple(sets),
         metrics=metrics,
@@ -96,78 +97,93 @@ def _measured_examples(
     return stack([row for rows in shop.steps("vary-measured-records", makers) for row in rows])
 
 
-def _fine_tune(
-    start: Weights,
-    simulated: Examples,
-    measured: Examples,
-    schedule: Schedule,
-    seed: int,
-    held_out: list[str],
-) -> bytes:
-    pools = [(simulated, 1 - _MEASURED_SHARE), (measured.without(held_out), _MEASURED_SHARE)]
-    return export.quantize(_BUILD, fit(_BUILD, pools, schedule, seed, start))
+def _unseen_cases(recipe: Recipe, seed: int, shop: Workshop) -> list[Trial]:
+    parts = _parts(recipe.simulated_cases, recipe.test_cases)
+    makers = [partial(data.simulated_trials, part, seed) for part in parts]
+    return [trial for made in shop.steps("simulate-test-cases", makers) for trial in made]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Tuner:
+    start: Weights
+    simulated: Examples
+    measured: Examples
+    schedule: Schedule
+    seed: int
+
+    def pools(self, held_out: list[str]) -> list[Examples]:
+        return [self.simulated, self.measured.without(held_out)]
+
+    def weights(self, held_out: list[str]) -> Weights:
+        shares = zip(self.pools(held_out), (1 - _MEASURED_SHARE, _MEASURED_SHARE), strict=True)
+        return fit(_BUILD, list(shares), self.schedule, self.seed, self.start)
+
+    def model(self, held_out: list[str]) -> bytes:
+        return export.quantize(_BUILD, self.weights(held_out))
 
 
 def _cross_validate(
-    records: list[Record],
-    folds: list[list[str]],
-    models: list[bytes],
-    simulated: Examples,
-    measured: Examples,
-    seed: int,
-    shop: Workshop,
-) -> dict[str, Any]:
+    records: list[Record], folds: list[list[str]], tuner: _Tuner, shop: Workshop
+) -> tuple[dict[str, Any], Choice]:
+    """A fold's settings are chosen on the other folds, by models that saw neither of the two."""
     held_out = [[data.trial(r) for r in records if r.group in groups] for groups in folds]
-    forests = shop.steps(
-        "fit-baseline",
-        [
-            partial(_forest_labels, [simulated, measured.without(groups)], trials, seed)
-            for groups, trials in zip(folds, held_out, strict=True)
-        ],
-    )
-    answers, plain = [], []
-    for groups, trials, content in zip(folds, held_out, models, strict=True):
-        classifier = Classifier(content)
-        answers += [scoring.answer(trial, classifier.probabilities) for trial in trials]
-        training = [record for record in records if record.group not in groups]
-        plain += scoring.plain_forest(training, [trial.record for trial in trials], seed)
-    everything = [trial for trials in held_out for trial in trials]
+    numbers = range(len(folds))
+    pairs = list(combinations(numbers, 2)) if len(folds) > 2 else []
+    left_out = [*((k,) for k in numbers), *pairs]
+    makers = [partial(tuner.model, [g for k in ks for g in folds[k]]) for ks in left_out]
+    models = dict(zip(left_out, shop.steps("fine-tune", makers), strict=True))
+    makers_of_forests = [
+        partial(baselines.input_forest, tuner.pools(groups), trials, tuner.seed)
+        for groups, trials in zip(folds, held_out, strict=True)
+    ]
+    forests = shop.steps("fit-baselines", makers_of_forests)
+    outer, answers, by_forest, plain, choices = [], [], [], [], []
+    for k, trials in enumerate(held_out):
+        inner = [(models[pair], held_out[sum(pair) - k]) for pair in pairs if k in pair]
+        choice = selection.choose([p for m, others in inner for p in selection.predict(m, others)])
+        predictions = selection.predict(models[k,], trials)
+        outer += predictions
+        answers += selection.answers(predictions, choice)
+        by_forest += selection.answers(list(zip(trials, forests[k], strict=True)), choice)
+        training = [record for record in records if record.group not in folds[k]]
+        plain += baselines.plain_forest(training, [trial.record for trial in trials], tuner.seed)
+        choices.append(asdict(choice))
+    everything = [trial for trial, _ in outer]
     return {
-        "method": f"{len(folds)}-fold cross-validation by group, each fold's model quantized",
+        "method": f"nested {len(folds)}-fold cross-validation by group, each model quantized",
         "folds": folds,
-        **_scores(everything, answers, [label for labels in forests for label in labels]),
+        "chosen_in_each_fold": choices,
+        **_scores(everything, answers, by_forest),
         "forest_on_measured_records": scoring.score_labels(everything, plain),
-    }
+    }, selection.choose(outer)
 
 
-def _test_on_simulation(
-    content: bytes, pools: list[Examples], recipe: Recipe, seed: int, shop: Workshop
+def _test(
+    predictions: list[Prediction], weights: Weights, forest: list[Any], choice: Choice
 ) -> dict[str, Any]:
-    unseen = _parts(recipe.simulated_cases, recipe.test_cases)
-    parts = shop.steps(
-        "simulate-test-cases", [partial(data.simulated_trials, p, seed) for p in unseen]
-    )
-    trials = [trial for part in parts for trial in part]
-    forest = shop.step("fit-baseline", partial(_forest_labels, pools, trials, seed))
-    classifier = Classifier(content)
-    answers = [scoring.answer(trial, classifier.probabilities) for trial in trials]
+    trials = [trial for trial, _ in predictions]
+    inputs = np.array([trial.input for trial in trials if trial.input is not None])
+    rows = iter(float_probabilities(_BUILD, weights, inputs))
+    unquantized = [(trial, None if trial.input is None else next(rows)) for trial in trials]
+    answers = selection.answers(predictions, choice)
+    in_float = [answer.label for answer in selection.answers(unquantized, choice)]
     return {
         "method": "this model on simulated networks that training did not see",
-        **_scores(trials, answers, forest),
+        **_scores(
+            trials, answers, selection.answers(list(zip(trials, forest, strict=True)), choice)
+        ),
+        "before_quantization": scoring.score_labels(trials, in_float),
         "evidence": scoring.score_evidence(trials, answers),
     }
 
 
-def _forest_labels(pools: list[Examples], trials: list[Trial], seed: int) -> list[str]:
-    predict = scoring.input_forest(pools, seed)
-    return [scoring.answer(trial, predict).label for trial in trials]
-
-
 def _scores(
-    trials: list[Trial], answers: list[scoring.Answer], forest: list[str]
+    trials: list[Trial], answers: list[scoring.Answer], by_forest: list[scoring.Answer]
 ) -> dict[str, Any]:
     return {
         "diagnosis": scoring.score_labels(trials, [answer.label for answer in answers]),
+        "calibration_error": scoring.score_confidence(trials, answers),
         "network_alone": scoring.score_labels(trials, [answer.network for answer in answers]),
-        "forest_in_place_of_network": scoring.score_labels(trials, forest),
+        "forest_in_place_of_network": scoring.score_labels(trials, [a.label for a in by_forest]),
+        "relay_rule": scoring.score_labels(trials, [baselines.relay_rule(t) for t in trials]),
     }

@@ -31,6 +31,7 @@ from cablewatch.power.bays import Bay, Signal
 CONTRACT = Contract(
     features.CONTRACT, (features.LENGTH, len(features.CHANNELS)), features.CHANNELS, LABELS
 )
+LINGERING = "lingering_neutral_share"
 
 
 def load(site: Site) -> "Incipient":
@@ -38,22 +39,26 @@ def load(site: Site) -> "Incipient":
 
 
 def judge(
-    window: EventWindow, event: Event, probabilities: NDArray[np.float32], site: Site
-) -> tuple[Verdict, Measures]:
+    window: EventWindow,
+    event: Event,
+    measures: Measures,
+    probabilities: NDArray[np.float32],
+    site: Site,
+    lingering: float | None,
+) -> Verdict:
     """Everything after the network. Training scores its models through this too."""
-    measures = measure(event, window)
     if window.provisional:
-        return propose(probabilities), measures
+        return propose(probabilities)
     if failure := sensor_failure(event, window.names, fault_level=measures.signs.fault_level):
-        return Verdict(UNDETERMINED, reason=failure), measures
-    verdict = decide(
+        return Verdict(UNDETERMINED, reason=failure)
+    return decide(
         probabilities,
         measures,
         earthing=site.earthing,
-        to_earth=event.to_earth,
+        to_earth=event.to_earth and measures.signs.voltage_present,
         cut_short=window.cut_short,
+        lingering=lingering,
     )
-    return verdict, measures
 
 
 def unusable(window: EventWindow) -> str | None:
@@ -108,7 +113,8 @@ class Incipient:
             return None if window.follows_on and episode.fault else undetermined(NAME, reason)
         event = make_event(window)
         probabilities = self._model.probabilities(features.network_input(event))
-        verdict, measures = judge(window, event, probabilities, self._site)
+        measures, lingering = measure(event, window), self._model.card.settings.get(LINGERING)
+        verdict = judge(window, event, measures, probabilities, self._site, lingering)
         extra: dict[str, Any] = {
             "line_hz": round(window.stream.rate_hz / event.period, 2),
             "probabilities": {

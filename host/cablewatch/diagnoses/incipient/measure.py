@@ -14,6 +14,7 @@ from cablewatch.power.direction import Direction, energy_direction, power_flows_
 from cablewatch.power.phasors import Phasors
 
 _ACTIVE_SHARE = 0.15
+_UNDISTURBED, _RECOVERY = 0.025, 0.1  # motors draw a little more after a dip
 Ending: TypeAlias = Literal["self", "protection", "unknown"]
 
 
@@ -41,6 +42,12 @@ class Measures:
     """How far the neutral ends from its usual place, as a share of phase voltage."""
     neutral_steady: bool
     """Whether that shift has stopped dying away."""
+    neutral_fades: bool
+    """Whether the neutral is still displaced, but less so with every cycle."""
+    neutral_kept: float
+    """The smallest shift in any cycle after the second, over the largest; 0 if it came back."""
+    load_undisturbed: bool
+    """Whether the currents end as they began."""
 
 
 def measure(event: Event, window: EventWindow) -> Measures:
@@ -58,7 +65,8 @@ def measure(event: Event, window: EventWindow) -> Measures:
         phases = _largest(smooth(voltages, event))
     else:
         phases = _largest(added[:3])
-    shift, steady = _neutral_after(event, window.usual_neutral)
+    shifts = _neutral_shifts(event, window.usual_neutral)
+    shift, least = (abs(shifts[0]), min(map(abs, shifts))) if shifts else (None, 0.0)
     cycles, strikes = _duration(event)
     as_wired = _direction(event, signs, earth_fault=earth_fault)
     # Export, or current transformers that face the bus. But a load feeds no fault behind it.
@@ -79,7 +87,10 @@ def measure(event: Event, window: EventWindow) -> Measures:
         earth_current=bool(np.abs(added[:3].sum(axis=0)).max() > 0.5 * np.abs(added[:3]).max()),
         load_change=_load_change(event, shift),
         neutral_shift=shift,
-        neutral_steady=steady,
+        neutral_steady=bool(shifts) and _stays(shifts, window.usual_neutral or 0),
+        neutral_fades=(shift or 0) > DISPLACED / 2 and _fades(shifts),
+        neutral_kept=least / max(map(abs, shifts)) if least > DISPLACED / 2 else 0.0,
+        load_undisturbed=signs.loaded and _load_undisturbed(event),
     )
 
 
@@ -147,7 +158,7 @@ def _duration(event: Event) -> tuple[float, int]:
     before, late = (np.abs(x[:, lag:] - x[:, :-lag]).max(axis=0) for x in (added, currents - after))
     noise = before[: max(event.onset - 2 * lag, 1)].max()
     peak = np.abs(smooth(added, event)).max()
-    threshold = max(_ACTIVE_SHARE * max(peak, np.abs(added).max() / 2), 1.5 * noise)
+    threshold = max(_ACTIVE_SHARE * max(peak, np.abs(added).max() / 2), 2 * noise)
     active = np.flatnonzero(np.minimum(before, late) > threshold)
     end = active[-1] + 0.2 * lag + 1 if active.size else 0
     pauses = np.count_nonzero(np.diff(active) > event.period / 4)
@@ -193,13 +204,29 @@ def _load_change(event: Event, shift: float | None) -> tuple[float, float] | Non
     return float(change.min()), float(change.max())
 
 
-def _neutral_after(event: Event, usual: complex | None) -> tuple[float | None, bool]:
+def _load_undisturbed(event: Event) -> bool:
+    before, late = _line_sizes(event.before[:3]), _line_sizes(event.late_phasors()[:3])
+    change = (late - before) / before.max()
+    return bool(change.min() > -_UNDISTURBED and change.max() < _RECOVERY)
+
+
+def _neutral_shifts(event: Event, usual: complex | None) -> list[complex]:
+    """From the last cycle back to the third, or none if the voltages cannot show them."""
     if not event.to_earth or usual is None or event.observed_cycles < 5:
-        return None, False
+        return []
     # The trigger's usual neutral is of the channels as wired, so these must be too.
     signs = np.array(event.wiring.signs[3:])
-    last, earlier = (event.late_phasors(cycles)[3:] * signs for cycles in (0, 3))
-    if abs(last[0] - last[1]) < 0.5 * abs(event.before[3] - event.before[4]):
-        return None, False
-    shift, earlier_shift = (neutral_shift(*voltages) - usual for voltages in (last, earlier))
-    return abs(shift), abs(shift) > 0.95 * abs(earlier_shift) and abs(shift + usual) > abs(usual)
+    cycles_back = range(max(int(event.observed_cycles) - 2, 4))
+    voltages = [event.late_phasors(cycles)[3:] * signs for cycles in cycles_back]
+    if abs(voltages[0][0] - voltages[0][1]) < 0.5 * abs(event.before[3] - event.before[4]):
+        return []
+    return [neutral_shift(*phases) - usual for phases in voltages]
+
+
+def _fades(shifts: list[complex]) -> bool:
+    sizes = np.abs(shifts[:5])
+    return bool((sizes[:-1] < 0.98 * sizes[1:]).all())
+
+
+def _stays(shifts: list[complex], usual: complex) -> bool:
+    return abs(shifts[0]) > 0.95 * abs(shifts[3]) and abs(shifts[0] + usual) > abs(usual)

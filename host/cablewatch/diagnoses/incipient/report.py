@@ -36,6 +36,7 @@ def report(verdict: Verdict, measures: Measures, extra: dict[str, Any]) -> Findi
         "point_on_wave_deg": _optional(measures.point_on_wave_deg, 0),
         "load_lost": round(load_lost(measures), 2),
         "neutral_shift": _optional(measures.neutral_shift, 2),
+        "neutral_dying_away": measures.neutral_fades,
         **extra,
     }
     if verdict.reason:
@@ -86,7 +87,12 @@ def _describe(label: str, evidence: dict[str, Any]) -> str:
 
 
 def _outcome(evidence: dict[str, Any]) -> str:
-    if evidence["ongoing"]:
+    if evidence["ongoing"] and evidence["neutral_dying_away"]:
+        outcome = (
+            f"After {evidence['observed_cycles']:.0f} cycles the neutral was still displaced by "
+            f"{evidence['neutral_shift']:.0%}, but dying away: the arc may have gone out."
+        )
+    elif evidence["ongoing"]:
         outcome = f"It was still there after {evidence['observed_cycles']:.0f} cycles."
     elif evidence["cleared_by"] == "protection":
         outcome = f"Protection cleared it, and {evidence['load_lost']:.0%} of the load was lost."

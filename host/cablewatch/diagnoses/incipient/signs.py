@@ -11,10 +11,12 @@ from cablewatch.core.signals import Floats
 from cablewatch.onsets.event import Event
 from cablewatch.power.phasors import Phasors, cycle_mean, fit_phasors
 
+_OVERCURRENT = 1.3
 _FAULT_LEVEL = 2.0  # times the load, sustained for a quarter of a cycle
 _FAULT_LEVEL_WITH_DIP = 0.8  # enough if the voltage dips too, as on a heavily loaded feeder
 DIP = 0.1
 _NEUTRAL_SWING = 0.05
+_ASKEW = 0.2
 _EARTH_SHARE = 0.3
 _UNBALANCED = 0.25
 _LEAST_MAINS_SHARE = 0.3
@@ -24,12 +26,18 @@ _TURN = np.exp(2j * np.pi / 3 * np.arange(3))
 
 @dataclass(frozen=True, slots=True)
 class Signs:
+    loaded: bool
+    """Whether load current flowed before the event."""
     current_flows: bool
     """Whether the currents show mains, or anything above their noise."""
     voltage_present: bool
+    overcurrent: bool
+    """However brief."""
     fault_level: bool
     earth: bool
-    """Whether the neutral moved or stood displaced, or current returned through earth."""
+    """Whether the neutral moved, or current returned through earth."""
+    askew: bool
+    """Whether the voltages' angles show a neutral that was displaced before the event."""
     balanced: bool
     """Whether the three phases changed alike, as with a motor, a load or a power swing."""
     dip: float
@@ -51,10 +59,13 @@ def find_signs(event: Event) -> Signs:
     earth = flows and stands_out and _earth_current(event, sustained=neutral_seen)
     telling = added[:3] if stands_out or not live else added[3:] / event.voltage_scales
     return Signs(
+        loaded=loaded,
         current_flows=flows,
         voltage_present=live,
+        overcurrent=bool(np.abs(event.values[:3, after]).max() > _OVERCURRENT * event.load_a),
         fault_level=flows and (loaded or mains_later) and stands_out and _fault_level(event, dip),
-        earth=earth or (neutral_seen and _neutral_moves(event, cycles)),
+        earth=earth or (neutral_seen and _neutral_moves(event)),
+        askew=neutral_seen and abs(np.exp(1j * np.angle(event.before[3:])).mean()) > _ASKEW,
         balanced=_balanced(telling, cycles, event.period),
         dip=dip,
     )
@@ -100,7 +111,7 @@ def _fault_level(event: Event, dip: float) -> bool:
     after = slice(event.onset, None)
     # The line part of a single-phase current is two thirds of it.
     added_a = 1.5 * np.abs(line_part(smooth(event.superimposed[:3, after], event))).max()
-    rose = np.abs(smooth(event.values[:3, after], event)).max() > 1.3 * event.load_a
+    rose = np.abs(smooth(event.values[:3, after], event)).max() > _OVERCURRENT * event.load_a
     return bool(
         rose and added_a > event.load_a * (_FAULT_LEVEL_WITH_DIP if dip > DIP else _FAULT_LEVEL)
     )
@@ -119,12 +130,9 @@ def _earth_current(event: Event, *, sustained: bool) -> bool:
     )
 
 
-def _neutral_moves(event: Event, cycles: list[slice]) -> bool:
-    neutral = (event.superimposed[3:] / event.voltage_scales).mean(axis=0)
-    # Angles show a displacement from before the window, whatever the dividers.
-    angles = np.angle(_phasors(event.values[3:], cycles[:1], event.period))
-    standing = abs(np.exp(1j * angles).mean())
-    return bool(np.abs(smooth(neutral[None], event)).max() > _NEUTRAL_SWING or standing > 0.1)
+def _neutral_moves(event: Event) -> bool:
+    neutral = (event.superimposed[3:] / event.voltage_scales).mean(axis=0, keepdims=True)
+    return bool(np.abs(smooth(neutral, event)).max() > _NEUTRAL_SWING)
 
 
 def _balanced(added: Floats, cycles: list[slice], period: float) -> bool:

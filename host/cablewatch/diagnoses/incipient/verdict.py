@@ -28,7 +28,7 @@ LEAST_CYCLES = 2.5
 _LOAD_LOST = 0.3
 _OWN_BREAKER = 0.9
 _LATERAL_LOST = 0.04  # a fuse may drop only one branch
-_SURELY_MULTI_CYCLE = 1.5
+_SHORTEST_ARC, _SURELY_MULTI_CYCLE, _LONGEST_ARC = 0.35, 1.5, 4.0  # cycles
 _COLLAPSE = 0.3  # a deeper dip than any motor start is allowed to cause
 _RULE_CONFIDENCE = 0.8
 _LEAST_CONFIDENCE, _LEAST_CONFIDENCE_CUT_SHORT = 0.5, 0.8
@@ -99,9 +99,13 @@ def decide(
     earthing: Earthing | None,
     to_earth: bool,
     cut_short: str | None,
+    lingering: float | None,
 ) -> Verdict:
+    """`lingering` is the share of its shift that a neutral must keep for a fault to be permanent."""
     proposed = propose(probabilities)
-    if overruled := _overrule(proposed, measures):
+    if proposed.label == PERMANENT and (arc := _cleared_itself(measures)):
+        return arc
+    if overruled := _overrule(proposed, measures, None if cut_short else lingering):
         return _unsupported(PERMANENT, measures) or overruled
     if refused := _unsupported(proposed.label, measures):
         return refused
@@ -117,33 +121,45 @@ def decide(
         reason = reason or "the event fits no class clearly"
     if reason:
         return Verdict(UNDETERMINED, reason=reason)
-    # At fault level the current shows the arc's length directly.
-    plain_to_see = measures.signs.fault_level and measures.direction != "reverse"
+    # The current shows the arc's length directly if it is at fault level, or strikes again.
+    restrikes = measures.signs.earth and measures.direction == "forward" and measures.strikes > 2
+    plain_to_see = restrikes or (measures.signs.fault_level and measures.direction != "reverse")
     if proposed.label == SUB_CYCLE and plain_to_see and measures.cycles > _SURELY_MULTI_CYCLE:
         return Verdict(MULTI_CYCLE, in_kind)
     return proposed
 
 
 def _by_margin(value: float, threshold: float, reason: str) -> Verdict:
-    """A rule's confidence grows from a half at its threshold to 0.99 at twice that."""
-    return Verdict(PERMANENT, min(0.5 * value / threshold, 0.99), reason)
+    """A rule's confidence grows from 0.7 at its threshold to 0.99 well past it."""
+    return Verdict(PERMANENT, min(0.7 * value / threshold, 0.99), reason)
 
 
-def _overrule(proposed: Verdict, measures: Measures) -> Verdict | None:
+def _cleared_itself(measures: Measures) -> Verdict | None:
+    """Protection cannot clear a fault in front of us without taking some load with it."""
+    # An arc waits for a current zero. A current-limiting fuse does not, and may drop little load.
+    gone = _SHORTEST_ARC < measures.cycles < min(_LONGEST_ARC, measures.observed_cycles - 4)
+    back = measures.load_undisturbed and (measures.neutral_shift or 0.0) < DISPLACED / 4
+    if measures.signs.fault_level and measures.direction == "forward" and gone and back:
+        label = SUB_CYCLE if measures.cycles < 1 else MULTI_CYCLE
+        return Verdict(label, _RULE_CONFIDENCE, "the fault went and all of the load carried on")
+    return None
+
+
+def _overrule(proposed: Verdict, measures: Measures, lingering: float | None) -> Verdict | None:
     if proposed.label == PERMANENT and (proposed.confidence or 0) >= _LEAST_CONFIDENCE_CUT_SHORT:
         return None
     lost = load_lost(measures)
-    if (
-        lost
-        and measures.signs.fault_level
-        and (proposed.label != DISTURBANCE or lost >= _LOAD_LOST)
-    ):
+    # Inrush can cancel some of one phase's load, but then it adds to another's.
+    stopped = lost >= _LOAD_LOST and (measures.load_change or (0, 0))[1] < _LATERAL_LOST
+    if lost and measures.signs.fault_level and (proposed.label != DISTURBANCE or stopped):
         return _by_margin(lost, _LATERAL_LOST, "load was lost after fault-level current")
     if lost >= 2 * _LATERAL_LOST and proposed.label in SELF_CLEARING:
         return _by_margin(lost, 2 * _LATERAL_LOST, "load was lost after the fault")
     shift = measures.neutral_shift or 0.0
     if shift >= DISPLACED and measures.neutral_steady and proposed.label == DISTURBANCE:
         return _by_margin(shift, DISPLACED, "the neutral stays displaced")
+    if lingering and measures.neutral_kept >= lingering and proposed.label != DISTURBANCE:
+        return _by_margin(measures.neutral_kept, lingering, "the neutral did not come back")
     return None
 
 
@@ -156,7 +172,9 @@ def _unsupported(label: str, measures: Measures) -> Verdict | None:
         return None
     if not signs.current_flows and not (signs.earth and signs.dip < DIP):
         return Verdict(UNDETERMINED, reason="the voltage changed, but no current shows on this bay")
-    if label != PERMANENT or signs.earth:
+    if label != PERMANENT or signs.earth or signs.askew:
+        return None
+    if signs.overcurrent and not signs.balanced and load_lost(measures):
         return None
     if signs.fault_level:
         ongoing = measures.load_change is None or measures.load_change[1] >= _LOAD_LOST
