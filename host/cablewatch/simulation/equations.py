@@ -2,7 +2,8 @@
 
 As in Dommel's method, each inductor and capacitor becomes a conductance beside a history current.
 Everything at one instant is then linear in the *inputs*: the history currents, the cosine and
-sine of each harmonic, and the arcs' currents. A time step is one product of a matrix with them.
+sine of each harmonic, and the currents in arcs and varistors. A time step is one product of a
+matrix with them.
 """
 
 from collections import Counter
@@ -22,6 +23,7 @@ from cablewatch.simulation.network import (
     Element,
     Probe,
     Switch,
+    Varistor,
     Voltage,
     phase_matrix,
 )
@@ -44,8 +46,9 @@ class Solution:
     conductor_v: Floats
     """Across each conductor of the branches and capacitors, with its EMF."""
     current_a: Floats
-    """In those conductors, then in the switches, then in the arcs."""
+    """In those conductors, then in the switches, the arcs and the varistors."""
     arc_v: Floats
+    """Across the arcs, then the varistors."""
     trapezoidal: Floats
     """The history currents for a whole step by the trapezoidal rule."""
     euler: Floats
@@ -61,14 +64,15 @@ class Equations:
         self.elements = {element.name: element for element in elements}
         self.switches = [e for e in elements if isinstance(e, Switch)]
         self.arcs = [e for e in elements if isinstance(e, Arc)]
+        self.varistors = [e for e in elements if isinstance(e, Varistor)]
         linear = [e for e in elements if isinstance(e, Branch | Capacitor)]
         linear.sort(key=_has_history, reverse=True)
         self.orders = sorted({k for e in linear if isinstance(e, Branch) for k in e.emf_v})
         self.states = sum(len(e.start) for e in linear if _has_history(e))
         self.first_arc = self.states + 2 * len(self.orders)
-        self.inputs = self.first_arc + len(self.arcs)
+        self.inputs = self.first_arc + len(self.arcs) + len(self.varistors)
         self._conductors = count = sum(len(e.start) for e in linear)
-        self._connect([*linear, *self.switches, *self.arcs])
+        self._connect([*linear, *self.switches, *self.arcs, *self.varistors])
         self._emf = np.zeros((count, self.inputs))
         self._conductance = np.zeros((count, count))
         # Each takes conductors' voltages, then their currents, to history currents.
@@ -112,7 +116,7 @@ class Equations:
         current_a = np.zeros((self._incidence.shape[1], self.inputs))
         current_a[:count] = self._conductance @ conductor_v + history
         current_a[shut] = unknowns[nodes:]
-        current_a[count + len(self.switches) :, self.first_arc :] = np.eye(len(self.arcs))
+        current_a[count + len(self.switches) :, self.first_arc :] = np.eye(arcs.shape[1])
         return Solution(
             node_v,
             conductor_v,
@@ -163,7 +167,7 @@ class Equations:
         ends: list[tuple[str, str]] = []
         for element in elements:
             first = len(ends)
-            if isinstance(element, Switch | Arc):
+            if isinstance(element, Switch | Arc | Varistor):
                 ends.append((element.start, element.end))
             else:
                 ends.extend(zip(element.start, element.end, strict=True))

@@ -67,7 +67,22 @@ class Arc:
     time_constant_s: float = 2e-4
 
 
-Element: TypeAlias = Branch | Capacitor | Switch | Arc
+@dataclass(frozen=True, slots=True)
+class Varistor:
+    """Metal oxide: |i| = current_a (|v| / voltage_v) ** exponent.
+
+    The start is a steady state only if the voltage stays well below `voltage_v`.
+    """
+
+    name: str
+    start: str
+    end: str
+    voltage_v: float
+    current_a: float = 10e3
+    exponent: float = 30.0
+
+
+Element: TypeAlias = Branch | Capacitor | Switch | Arc | Varistor
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from cablewatch.core.signals import Floats
 from cablewatch.dsp.compiling import kernel
 
 # Saturated inductance over burden resistance: how fast a saturated core's output collapses.
-_SATURATED_S = 3e-4
+SATURATED_S = 3e-4
 
 
 @kernel
@@ -20,7 +20,7 @@ def magnetise(
         output = (signal[n] - magnetising - weight * previous) / (1.0 + weight)
         excess = abs(flux + step_s * output) - knee
         if excess > 0.0:  # backward Euler, because the saturated core is stiff
-            output -= math.copysign(excess, flux + step_s * output) / (_SATURATED_S + step_s)
+            output -= math.copysign(excess, flux + step_s * output) / (SATURATED_S + step_s)
         magnetising += weight * (previous + output)
         flux += step_s * output
         signal[n] = previous = output

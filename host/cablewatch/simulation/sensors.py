@@ -31,6 +31,22 @@ class Sensor:
     """The integral of current at which the core saturates: I / ω for a sine of peak I."""
 
 
+def saturate(
+    currents: Floats, step_s: float, knee_flux_a_s: float, remanence: Sequence[float]
+) -> Floats:
+    """Through current transformers whose cores start at these shares of the knee's flux.
+
+    Give it a solver's steps: a core collapses faster than a recorder samples.
+    """
+    from cablewatch.simulation.sensor_filters import magnetise
+
+    secondary = np.array(currents, dtype=np.float64, order="C")
+    for signal, share in zip(secondary, remanence, strict=True):
+        state = np.array([0.0, share * knee_flux_a_s, 0.0])
+        magnetise(signal, np.ones(signal.size), 0.0, knee_flux_a_s, step_s, state)
+    return secondary
+
+
 class FrontEnd:
     """Sensors and one converter. The counts do not depend on how the signal is cut into chunks."""
 

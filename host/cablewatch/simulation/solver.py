@@ -79,6 +79,9 @@ class Solver:
         self._arcs = np.array(
             [[0.0, a.voltage_v, a.resistance_ohm, a.time_constant_s] for a in equations.arcs]
         ).reshape(-1, 4)
+        self._varistors = np.array(
+            [stepping.varistor_row(varistor) for varistor in equations.varistors]
+        ).reshape(-1, 4)
         self._solutions: dict[frozenset[str], tuple[Solution, Floats]] = {}
         self._solution, self._columns = self._solve()
         self._inputs = equations.steady_inputs(self._solution, line_hz, start_s)
@@ -193,7 +196,7 @@ class Solver:
         turns = np.exp(1j * np.pi * self.line_hz * self.step_s * np.array(self._equations.orders))
         burning = np.flatnonzero(self._arcs[:, stepping.CONDUCTANCE])
         done, self._half_steps = stepping.advance(
-            stepping.State(self._inputs, self._history, self._arcs),
+            stepping.State(self._inputs, self._history, self._arcs, self._varistors),
             self._columns,
             self._solution.euler,
             turns.view(np.float64).reshape(-1, 2),

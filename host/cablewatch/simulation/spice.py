@@ -1,7 +1,7 @@
 """The same network in ngspice, to check the solver against another program.
 
 ngspice is given the solver's starting state and its instants of switching, ignition and
-extinction. It solves everything else itself, the arcs' equation included.
+extinction. It solves everything else itself, the equations of arcs and varistors included.
 """
 
 import itertools
@@ -22,6 +22,7 @@ from cablewatch.simulation.network import (
     Element,
     Probe,
     Switch,
+    Varistor,
     Voltage,
     phase_matrix,
 )
@@ -38,6 +39,8 @@ def netlist(start: Solver, elements: Sequence[Element], changes: Sequence[Change
             lines += _branch(start, element)
         elif isinstance(element, Capacitor):
             lines += _capacitor(start, element)
+        elif isinstance(element, Varistor):
+            lines += _varistor(element)
         else:
             lines += _gap(element, [c for c in changes if c.name == element.name])
     return lines
@@ -74,7 +77,7 @@ def _word(name: str) -> str:
 
 
 def _vector(probe: Probe) -> str:
-    """Voltages to earth, and currents in switches and arcs."""
+    """Voltages to earth, and currents in switches, arcs and varistors."""
     return (
         f"v({_word(probe.node)})"
         if isinstance(probe, Voltage)
@@ -124,6 +127,14 @@ def _capacitor(start: Solver, capacitor: Capacitor) -> Iterator[str]:
             yield f"c{place} {capacitance_f} ic={start.read(Voltage(first, second))}"
         if conductance_s:
             yield f"r{place} {1.0 / conductance_s}"
+
+
+def _varistor(varistor: Varistor) -> Iterator[str]:
+    name, second = _word(varistor.name), _word(varistor.end)
+    share = f"v({name}_in, {second}) / {varistor.voltage_v}"
+    law = f"{varistor.current_a} * {share} * abs({share}) ^ {varistor.exponent - 1}"
+    yield f"v{name} {_word(varistor.start)} {name}_in 0"
+    yield f"b{name} {name}_in {second} i = {law}"
 
 
 def _gap(gap: Switch | Arc, changes: Sequence[Change]) -> Iterator[str]:

@@ -10,12 +10,17 @@ from numpy.typing import NDArray
 from cablewatch.core.signals import Floats
 from cablewatch.dsp.compiling import kernel, step
 from cablewatch.dsp.vectors import lanes, load, splat, store, total
+from cablewatch.simulation.network import Varistor
 
 # What a watch tests, and the columns of the table of watches.
 EXCEEDS, CROSSES, HEATS = range(3)
 TEST, LEVEL, LIMIT, MEMORY, FIRED = range(5)
 # The columns of the table of arcs. A conductance of zero is an open gap.
 CONDUCTANCE, VOLTAGE, RESISTANCE, TIME_CONSTANT = range(4)
+# The columns of the table of varistors. Below its threshold, a varistor's current is neglected.
+RATED_V, RATED_A, EXPONENT, THRESHOLD_V = range(4)
+_MOST_SWEEPS = 200
+_SETTLED = 1e-6  # of a varistor's rated current
 _LEAST_ARC_S = 1e-7  # a burning arc must be able to heat up again after a current zero
 _NEGLIGIBLE_A = 1e-100  # a decay must not reach denormal numbers, which are slow
 _BLOCK = 16  # two of the widest vectors
@@ -24,10 +29,17 @@ _CACHE_LINE = 64
 
 class State(NamedTuple):
     inputs: Floats
-    """Of the last step: history currents, each harmonic's cosine and sine, arc currents."""
+    """Of the last step: history currents, each harmonic's cosine and sine, then the currents
+    in arcs and varistors."""
     history: Floats
     """For the next step."""
     arcs: Floats
+    varistors: Floats
+
+
+def varistor_row(varistor: Varistor) -> list[float]:
+    threshold_v = varistor.voltage_v * _SETTLED ** (1.0 / varistor.exponent)
+    return [varistor.voltage_v, varistor.current_a, varistor.exponent, threshold_v]
 
 
 def as_columns(rows: Sequence[Floats]) -> Floats:
@@ -58,19 +70,22 @@ def advance(
 ) -> tuple[int, int]:
     """Fill rows of `samples` until a watch fires. Return their count, and the half steps left.
 
-    `columns[k]` is what input k adds to the `outputs`: the next history currents, the arcs'
-    voltages, the probes. The first `half_steps` are by backward Euler, which does not ring.
+    `columns[k]` is what input k adds to the `outputs`: the next history currents, the voltages of
+    arcs and varistors, the probes. The first `half_steps` are by backward Euler, to stop ringing.
     `half_turns` holds the cosine and sine of the angle that each harmonic turns in half a step.
     """
-    inputs, history, arcs = state
+    inputs, history, arcs, varistors = state
     states, done = len(history), 0
+    first_arc = states + 2 * len(half_turns)
     while done < len(samples):
         halves = 1 if half_steps else 2
         _load_inputs(inputs, history, half_turns, halves)
         _combine(columns, inputs, outputs)
-        if len(burning):
-            _solve_arcs(columns, inputs, outputs, states, arcs, burning, work)
-            _heat_arcs(inputs, arcs, burning, 0.5 * halves * step_s)
+        for _ in range(_MOST_SWEEPS):  # Gauss-Seidel, between the arcs and each varistor
+            _solve_arcs(columns, inputs, outputs, states, first_arc, arcs, burning, work)
+            if _solve_varistors(columns, inputs, outputs, states + len(arcs), varistors):
+                break
+        _heat_arcs(inputs, first_arc, arcs, burning, 0.5 * halves * step_s)
         half_steps = max(half_steps - 1, 0)
         if half_steps:
             for k in range(states):
@@ -79,7 +94,7 @@ def advance(
             history[k] = outputs[k] if abs(outputs[k]) > _NEGLIGIBLE_A else 0.0
         if half_steps % 2 == 0:
             for k in range(samples.shape[1]):
-                samples[done, k] = outputs[states + len(arcs) + k]
+                samples[done, k] = outputs[states + len(arcs) + len(varistors) + k]
             done += 1
             if _any_fired(watch_rows, watches, inputs, step_s):
                 break
@@ -139,18 +154,20 @@ def _solve_arcs(
     inputs: Floats,
     outputs: Floats,
     states: int,
+    first_arc: int,
     arcs: Floats,
     burning: NDArray[np.int64],
     work: Floats,
 ) -> None:
     """Compensation: the arcs load the Thévenin equivalent, so nothing is refactorised."""
-    count, first_arc = len(burning), len(inputs) - len(arcs)
+    count = len(burning)
     for row in range(count):
         arc = burning[row]
         for k in range(count):
             work[row, k] = -columns[first_arc + burning[k], states + arc]
-        work[row, row] += arcs[arc, RESISTANCE] + 1.0 / arcs[arc, CONDUCTANCE]
-        work[row, count] = outputs[states + arc]
+        ohms = arcs[arc, RESISTANCE] + 1.0 / arcs[arc, CONDUCTANCE]
+        work[row, row] += ohms
+        work[row, count] = outputs[states + arc] - ohms * inputs[first_arc + arc]
     for pivot in range(count):  # Gauss-Jordan; the matrix is positive definite
         for row in range(count):
             if row != pivot:
@@ -158,16 +175,61 @@ def _solve_arcs(
                 for k in range(pivot + 1, count + 1):
                     work[row, k] -= factor * work[pivot, k]
     for row in range(count):
-        k = first_arc + burning[row]
-        inputs[k] = work[row, count] / work[row, row]
-        for j in range(0, len(outputs), lanes(outputs)):
-            store(outputs, j, load(outputs, j) + inputs[k] * load(columns, k * len(outputs) + j))
+        change = work[row, count] / work[row, row]
+        _add_to_input(columns, inputs, outputs, first_arc + burning[row], change)
 
 
 @step
-def _heat_arcs(inputs: Floats, arcs: Floats, burning: NDArray[np.int64], step_s: float) -> None:
+def _add_to_input(columns: Floats, inputs: Floats, outputs: Floats, k: int, change: float) -> None:
+    inputs[k] += change
+    for j in range(0, len(outputs), lanes(outputs)):
+        store(outputs, j, load(outputs, j) + change * load(columns, k * len(outputs) + j))
+
+
+@step
+def _solve_varistors(
+    columns: Floats, inputs: Floats, outputs: Floats, first_output: int, varistors: Floats
+) -> bool:
+    """Each in turn loads its Thévenin equivalent. Returns whether none had to change."""
+    settled = True
+    for n in range(len(varistors)):
+        k, out = len(inputs) - len(varistors) + n, first_output + n
+        ohms = -columns[k, out]
+        open_v = outputs[out] + ohms * inputs[k]
+        amperes = 0.0
+        if abs(open_v) > varistors[n, THRESHOLD_V]:
+            rated_v, rated_a = varistors[n, RATED_V], varistors[n, RATED_A]
+            share = _clamp(abs(open_v) / rated_v, ohms * rated_a / rated_v, varistors[n, EXPONENT])
+            amperes = math.copysign(share * rated_a, open_v)
+        if abs(amperes - inputs[k]) > _SETTLED * varistors[n, RATED_A]:
+            _add_to_input(columns, inputs, outputs, k, amperes - inputs[k])
+            settled = False
+    return settled
+
+
+@step
+def _clamp(source: float, resistance: float, exponent: float) -> float:
+    """The current i = v ** exponent at which v + resistance i = source, all per unit.
+
+    The equation is convex in v, so Newton's method cannot overshoot from above.
+    """
+    voltage = min(source, math.pow(source / resistance, 1.0 / exponent))
+    current = 0.0
+    for _ in range(_MOST_SWEEPS):
+        current = math.pow(voltage, exponent)
+        excess = voltage + resistance * current - source
+        if excess <= 1e-12 * source:
+            break
+        voltage -= excess / (1.0 + resistance * exponent * current / voltage)
+    return current
+
+
+@step
+def _heat_arcs(
+    inputs: Floats, first_arc: int, arcs: Floats, burning: NDArray[np.int64], step_s: float
+) -> None:
     for arc in burning:
-        steady = abs(inputs[len(inputs) - len(arcs) + arc]) / arcs[arc, VOLTAGE]
+        steady = abs(inputs[first_arc + arc]) / arcs[arc, VOLTAGE]
         decay = math.exp(-step_s / arcs[arc, TIME_CONSTANT])
         conductance = steady + decay * (arcs[arc, CONDUCTANCE] - steady)
         arcs[arc, CONDUCTANCE] = max(conductance, _LEAST_ARC_S)

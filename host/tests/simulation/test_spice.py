@@ -8,12 +8,25 @@ import pytest
 
 from cablewatch.simulation import events, spice
 from cablewatch.simulation.controls import Strike, close_at, saturable_inductor
-from cablewatch.simulation.network import EARTH, Branch, Current, Switch, Voltage, phases
+from cablewatch.simulation.network import (
+    EARTH,
+    EARTHS,
+    Branch,
+    Current,
+    Switch,
+    Varistor,
+    Voltage,
+    phases,
+    poles,
+)
 from cablewatch.simulation.sampling import Sampler
+from cablewatch.simulation.sensor_filters import SATURATED_S
+from cablewatch.simulation.sensors import saturate
 from cablewatch.simulation.solver import Solver
 from cablewatch.simulation.substation import (
     BUS,
     HEAD,
+    ROTATION,
     Cable,
     Feeder,
     Lateral,
@@ -21,6 +34,13 @@ from cablewatch.simulation.substation import (
     Neutral,
     Plant,
     substation,
+)
+from cablewatch.simulation.transmission import (
+    ShortCircuit,
+    sequence_branch,
+    series_capacitor,
+    short_circuit,
+    shunt_compensation,
 )
 
 NEUTRALS = [
@@ -126,3 +146,65 @@ def test_inrush_beside_a_flux_current_curve(ngspice):
     theirs = spice.run(ngspice, lines, probes, 5e-6, 20_000)
     assert ours[0].max() > 200.0
     assert error(ours[:1], theirs[:1]) < 0.01
+
+
+def compensated_line(bypass_a=None):
+    """500 kV: source, series capacitor, line, reactors and a capacitor bank, then a fault."""
+    bus, middle, end = phases("bus"), phases("middle"), phases("end")
+    source = sequence_branch("source", EARTHS, phases("source"), 1 + 15j, 1 + 9j, 50.0)
+    fault = ShortCircuit(((0.004, "AG"), (0.022, "ABG")), (1.0, 1.0, 1.0), 2.0, arc_v=2e3)
+    return [
+        replace(source, emf_v={1: 408e3 * ROTATION}),
+        *poles("breaker", phases("source"), bus, closed=True),
+        shunt_compensation("capacitors", bus, 4e-4, 50.0),
+        *series_capacitor("bank", bus, middle, 20.0, 2000.0, 50.0, bypass_a),
+        sequence_branch("line", middle, end, 2 + 30j, 20 + 90j, 50.0),
+        shunt_compensation("reactors", end, -8e-4, 50.0),
+        Branch("load", end, EARTHS, 300.0),
+        *short_circuit(fault, end),
+    ]
+
+
+@pytest.mark.parametrize("bypass_a", [None, 8e3])
+def test_series_capacitor_with_varistors_and_shunt_compensation(ngspice, bypass_a):
+    varistors = map(Current, phases("bank varistor")[:2])
+    probes = [*varistors, *map(Current, phases("breaker")), *map(Voltage, phases("middle"))]
+    ours, theirs, changes = both(ngspice, compensated_line(bypass_a), probes, 2e-6, 25_000)
+    assert np.abs(ours[:2]).max(axis=1).min() > 3e3
+    assert any("gap" in change.name for change in changes) == bool(bypass_a)
+    # A varistor takes over within a step or two, so compare what a fast recorder would see.
+    ours, theirs = (Sampler(20e3, 500e3).sample(values) for values in (ours, theirs))
+    assert error(ours[2:], theirs[2:]) < 0.005
+    assert error(ours[:2], theirs[:2]) < 0.025  # 30 times any error in its voltage
+
+
+def test_varistor_with_no_capacitor_to_steady_it(ngspice):
+    parts = [
+        Branch("source", (EARTH,), ("source",), 5.0, emf_v={1: -30e3j}),
+        Switch("pole", "source", "bus", closed=True),
+        Varistor("arrester", "bus", EARTH, 20e3, 1e3, exponent=25.0),
+        Varistor("second", "bus", EARTH, 21e3, 1e3, exponent=15.0),
+    ]
+    probes = [Current("arrester"), Current("second"), Voltage("bus")]
+    ours, theirs, _ = both(ngspice, parts, probes, 5e-6, 4000)
+    assert ours[0].max() > 1e3
+    assert error(ours, theirs) < 0.01
+
+
+@pytest.mark.parametrize("remanence", [0.0, 0.6, -0.6])
+def test_saturating_current_transformer(ngspice, remanence):
+    """A fully offset current into a burden of 1 Ω, beside the core's flux-current curve."""
+    step_s, knee = 2e-6, 60.0
+    time_s = step_s * np.arange(1, 40_001)
+    primary = 10e3 * (np.exp(-time_s / 0.05) - np.cos(100 * np.pi * time_s))
+    lines = [
+        f"bprimary 0 burden i = 10e3 * (exp(-time / 0.05) - cos({100 * np.pi} * time))",
+        "rburden burden 0 1",
+        "gflux 0 flux burden 0 1",
+        f"cflux flux 0 1 ic={remanence * knee}",
+        f"bcore burden 0 i = (v(flux) - min(max(v(flux), -{knee}), {knee})) / {SATURATED_S}",
+    ]
+    ours = saturate(primary[None], step_s, knee, [remanence])
+    theirs = spice.run(ngspice, lines, [Voltage("burden")], step_s, time_s.size)
+    assert error(ours, primary[None]) > 0.5
+    assert error(ours, theirs) < 0.01
