@@ -1,5 +1,6 @@
 """The same event as other recorders, on other feeders, would have shown it."""
 
+import math
 from dataclasses import replace
 from fractions import Fraction
 
@@ -18,13 +19,12 @@ from cablewatch_training.incipient.records import Record
 
 
 def at_another_rate(record: Record, random: Generator) -> Record:
-    rate_hz = random.choice([1000, 1200, 1600, 2400, 3200])
+    rate_hz = random.choice([1000, 1000, 1200, 1600, 2400, 3200, 6400, 10_000])
     ratio = Fraction(rate_hz / record.rate_hz).limit_denominator(64)
-    if ratio >= 1:
-        return record
+    edge = math.ceil(10 * max(ratio, 0.5))
     # The filter's ends are cut off, since they would look like events.
-    values = resample_poly(record.values, ratio.numerator, ratio.denominator, axis=1)[:, 5:-5]
-    return replace(record, values=values, rate_hz=record.rate_hz * float(ratio))
+    values = resample_poly(record.values, ratio.numerator, ratio.denominator, axis=1)
+    return replace(record, values=values[:, edge:-edge], rate_hz=record.rate_hz * float(ratio))
 
 
 def with_another_load(record: Record, random: Generator) -> Record:

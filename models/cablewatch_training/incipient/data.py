@@ -75,7 +75,7 @@ def measured_rows(records: Sequence[tuple[Record, int]], seed: Sequence[int]) ->
     for record, copies in records:
         for _ in range(copies):
             copy = augment.with_another_load(record, random) if random.random() < 0.5 else record
-            copy = augment.at_another_rate(copy, random) if random.random() < 0.35 else copy
+            copy = augment.at_another_rate(copy, random) if random.random() < 0.5 else copy
             rows += _varied(copy, random)
     return rows
 

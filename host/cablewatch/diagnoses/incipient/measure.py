@@ -14,6 +14,7 @@ from cablewatch.power.direction import Direction, energy_direction, power_flows_
 from cablewatch.power.phasors import Phasors
 
 _ACTIVE_SHARE = 0.15
+_STRIKE = 4.0
 _UNDISTURBED, _RECOVERY = 0.025, 0.1  # motors draw a little more after a dip
 Ending: TypeAlias = Literal["self", "protection", "unknown"]
 
@@ -161,7 +162,10 @@ def _duration(event: Event) -> tuple[float, int]:
     threshold = max(_ACTIVE_SHARE * max(peak, np.abs(added).max() / 2), 2 * noise)
     active = np.flatnonzero(np.minimum(before, late) > threshold)
     end = active[-1] + 0.2 * lag + 1 if active.size else 0
-    pauses = np.count_nonzero(np.diff(active) > event.period / 4)
+    # A ringing neutral drives a steady current too, but only a strike stands out from the rest.
+    change = np.minimum(before, late)
+    sharp = active[change[active] > _STRIKE * np.median(change[event.onset :])]
+    pauses = np.count_nonzero(np.diff(sharp) > event.period / 4)
     return float(max(end - event.onset, 1) / event.period), 1 + int(pauses)
 
 

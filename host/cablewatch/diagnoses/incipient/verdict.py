@@ -101,7 +101,7 @@ def decide(
     cut_short: str | None,
     lingering: float | None,
 ) -> Verdict:
-    """`lingering` is the share of its shift that a neutral must keep for a fault to be permanent."""
+    """`lingering` is the share of its shift that a neutral keeps when a fault is permanent."""
     proposed = propose(probabilities)
     if proposed.label == PERMANENT and (arc := _cleared_itself(measures)):
         return arc
