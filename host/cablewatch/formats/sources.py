@@ -1,10 +1,12 @@
 """Choosing the reader for a file."""
 
 import math
+import os
 import re
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import TypeVar
 
 from cablewatch.core.errors import InputError
 from cablewatch.core.recording import Recording
@@ -13,6 +15,7 @@ from cablewatch.formats.comtrade.files import beside
 from cablewatch.formats.memory import collect
 from cablewatch.formats.parts import About, Options, Part
 
+_PathLike = TypeVar("_PathLike", str, Path)
 _CAPTURE, _COMTRADE, _TEXT = "capture.reader", "comtrade.reader", "table.delimited"
 _BY_SUFFIX = {
     **dict.fromkeys([".cfg", ".cff", ".dat"], _COMTRADE),
@@ -31,6 +34,8 @@ _BY_SIGNATURE = {
     b"RIFF": "wav",
     b"TDSm": "tdms",
 }
+_ARCHIVES = (b"PK\3\4", b"\x1f\x8b", b"7z\xbc\xaf", b"Rar!")
+_BESIDE_A_CONFIGURATION = (".dat", ".hdr", ".inf", ".dmf", ".xml")
 _FIRST_COMTRADE_ROW = re.compile(rb"\s*\d+ *,[-+\d ]*,|.*\0", re.DOTALL)
 
 
@@ -95,6 +100,8 @@ def _reader_for(path: Path) -> str:
             return reader
     if suffix in (".xls", ".ods"):
         raise InputError("save the spreadsheet as .xlsx or .csv")
+    if head.startswith(_ARCHIVES) and suffix not in _BY_SUFFIX:
+        raise InputError("it is an archive; unpack it first")
     if suffix == ".dat" and not beside(path, ".cfg") and not _FIRST_COMTRADE_ROW.match(head):
         return _TEXT
     return _COMTRADE if suffix in (".hdr", ".inf") else _BY_SUFFIX.get(suffix, _TEXT)
@@ -103,16 +110,26 @@ def _reader_for(path: Path) -> str:
 def find_recordings(folder: str | Path) -> list[Path]:
     """The files under a folder that are named like recordings, one for each record, sorted.
 
-    A `.dat` with no `.cfg` is listed too, so that reading it can say what is missing.
+    A `.dat` with no `.cfg` is listed too, as is a folder that cannot be opened, so that reading
+    them can say what is wrong.
     """
-    found = [
-        path
-        for path in Path(folder).rglob("*")
-        if path.suffix.lower() in _BY_SUFFIX
-        and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-        and path.is_file()
-    ]
-    names = [str(path).lower() for path in found]
-    companions = {name[:-4] + ".dat" for name in names if name.endswith(".cfg")}
+    found: list[Path] = []
+    errors: list[OSError] = []
+    for root, folders, names in os.walk(folder, onerror=errors.append):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        paths = (Path(root, name) for name in names if not name.startswith((".", "~$")))
+        found += [path for path in paths if path.suffix.lower() in _BY_SUFFIX and path.is_file()]
+    return sorted(one_for_each_record(found) + [Path(error.filename) for error in errors])
+
+
+def one_for_each_record(paths: Sequence[_PathLike]) -> list[_PathLike]:
+    """Without the files that are read, or passed over, along with another of these."""
+    names = [str(path).lower() for path in paths]
+    companions = {
+        name[:-4] + suffix
+        for name in names
+        if name.endswith(".cfg")
+        for suffix in _BESIDE_A_CONFIGURATION
+    }
     companions |= {name[:-8] + ".csv" for name in names if name.endswith(".wfm.csv")}
-    return sorted(path for path in found if str(path).lower() not in companions)
+    return [path for path, name in zip(paths, names, strict=True) if name not in companions]

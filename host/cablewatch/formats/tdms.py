@@ -29,7 +29,7 @@ def parts(path: Path, options: Options) -> Iterator[Part]:
         with library_errors(_FORMAT):
             tdms = TdmsFile.open(file)
             for channel in (c for group in tdms.groups() for c in group.channels()):
-                if len(channel) and is_real(channel.dtype):
+                if len(channel) and (is_real(channel.dtype) or _is_clock(channel)):
                     check_claim(len(channel), path.stat().st_size)
                     clocks[len(channel), *_timing(channel)].append(channel)
             truncated = tdms.file_status.incomplete_final_segment
@@ -45,7 +45,7 @@ def parts(path: Path, options: Options) -> Iterator[Part]:
 
             def fetch(rows: slice, group: list[TdmsChannel] = group) -> list[NDArray[Any]]:
                 with library_errors(_FORMAT):
-                    return [channel[rows] for channel in group]
+                    return [_numbers(channel[rows]) for channel in group]
 
             for part in column_parts(
                 "TDMS", _titles(group), length, fetch, options, rate_hz, start_s, ids
@@ -55,6 +55,16 @@ def parts(path: Path, options: Options) -> Iterator[Part]:
                 else:
                     yield part
         yield About("TDMS", tuple(channels))
+
+
+def _is_clock(channel: TdmsChannel) -> bool:
+    return bool(channel.dtype.kind == "M")
+
+
+def _numbers(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind != "M":
+        return values
+    return np.asarray((values - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
 def _timing(channel: TdmsChannel) -> tuple[float | None, float | None]:
@@ -73,7 +83,7 @@ def _titles(channels: list[TdmsChannel]) -> list[Title]:
     repeats = Counter(channel.name for channel in channels)
     titles = []
     for channel in channels:
-        name, unit = split_unit(channel.name)
+        name, unit = (channel.name, "s") if _is_clock(channel) else split_unit(channel.name)
         name = name if repeats[channel.name] == 1 else f"{channel.group_name} {name}"
         titles.append((name, str(channel.properties.get("unit_string") or unit)))
     return titles

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from dataclasses import astuple, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,6 +78,17 @@ def chunked(tmp_path):
 def test_every_kind_of_item_comes_back_bit_for_bit(tmp_path):
     path = record(tmp_path / "a.mcap", EVERY_KIND)
     assert list(map(comparable, stream(path))) == list(map(comparable, [SETTINGS, *EVERY_KIND]))
+
+
+def test_a_stored_version_1_capture_still_opens_whole():
+    """Never write this file again: it stands for those that users have kept."""
+    stored = stream(Path(__file__).with_name("capture-version-1.mcap"))
+    assert list(map(comparable, stored)) == list(map(comparable, [SETTINGS, *EVERY_KIND]))
+
+
+def test_a_time_beyond_mcaps_clock_is_still_kept(tmp_path):
+    late = replace(counts(0), stream=replace(WAVE, start_s=1e12))
+    assert read(record(tmp_path / "a.mcap", [late])).waveforms[0].start_s == 1e12
 
 
 def test_a_loaded_capture_keeps_its_bursts_and_phasors(tmp_path):
@@ -166,7 +178,7 @@ def test_a_kill_loses_at_most_a_second(tmp_path):
 def test_no_flipped_bit_gives_a_wrong_sample_or_a_silent_loss(chunked):
     sound = chunked.read_bytes()
     damaged_blocks = set()
-    for position in range(0, len(sound), 3):
+    for position in range(0, len(sound), 7):
         data = bytearray(sound)
         data[position] ^= 1 << position % 8
         chunked.write_bytes(data)

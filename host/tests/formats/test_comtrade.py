@@ -2,6 +2,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from cablewatch.core.errors import InputError
 from cablewatch.core.recording import Status
@@ -58,6 +60,7 @@ def test_dates_by_revision_and_zone(record, counts):
         (b"BINARY\n1\n", b"binary\x1a"),
         (b"Mill", b"\xef\xbb\xbfMill"),
         (b"1999", b"1997"),
+        (b"\n50\n", b"\n\n"),
         (b"Ib,B", b"Ib, left,B"),
         (b"400,5,S", b",,"),
         (b"\n", b",,,\n"),
@@ -70,6 +73,28 @@ def test_liberties_that_recorders_take(record, counts, old, new):
     (waveform,) = recording.waveforms
     np.testing.assert_array_equal(waveform.values, counts)
     assert (waveform.rate_hz, recording.notes) == (4000, ())
+    assert recording.start_unix_s == datetime(2024, 2, 1, 10, tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize(("old", "new"), [(b"-", "−".encode()), (b",", b'","'), (b"\r", b",\r")])
+def test_data_saved_again_by_a_spreadsheet(record, counts, old, new):
+    data = edit(record(counts, "ASCII").with_suffix(".dat"), old, new)
+    np.testing.assert_array_equal(read(data).waveforms[0].values, counts)
+
+
+@pytest.mark.parametrize("zero", [0, 32768])
+def test_a_range_of_0_to_65535_is_unsigned_only_if_the_data_says_so(record, counts, zero):
+    stored = (counts.astype(int) + zero).astype(np.uint16).view(np.int16)
+    path = edit(record(stored, scaling=f"1,{-zero}"), b"-32767,32767", b"0,65535")
+    (waveform,) = read(path).waveforms
+    np.testing.assert_array_equal(waveform.values, counts)
+
+
+def test_the_users_names_replace_a_records_own_if_there_are_as_many(record, counts):
+    renamed = read(record(counts), channels=["Vc (kV)", "Vb", "Va"]).channels[0]
+    assert (renamed.name, renamed.unit, renamed.phase) == ("Vc", "kV", None)
+    kept = read(record(counts), channels=["Va"])
+    assert (kept.channels[0].name, "--channels was not used" in kept.notes[0]) == ("Ia", True)
 
 
 @pytest.mark.parametrize(
@@ -163,6 +188,29 @@ def test_lost_rows_leave_an_exact_gap(record, counts, data_format, stamped):
     assert (spans(read(path)), holes(read(path))) == ([(0, 100), (0.02675, 293)], [(100, 7)])
 
 
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    data_format=st.sampled_from(["ASCII", "BINARY", "BINARY32", "FLOAT32"]),
+    pieces=st.lists(st.tuples(st.integers(1, 300), st.integers(2, 60)), max_size=4),
+    cut=st.integers(0, 50),
+    stamped=st.booleans(),
+)
+def test_every_sample_keeps_its_time_and_every_loss_is_counted(
+    record, data_format, pieces, cut, stamped
+):
+    kept = list(range(100))
+    for lost, length in pieces:
+        kept += range(kept[-1] + 1 + lost, kept[-1] + 1 + lost + length)
+    kept, length = np.array(kept), kept[-1] + 1 + cut
+    timing = {"rates": [(4000, length)], "numbers": kept + 1, "stamps": kept * 250 * stamped}
+    recording = read(record(kept[None], data_format, **timing))
+    for waveform in recording.waveforms:
+        places = round(waveform.start_s * 4000) + np.arange(waveform.values.shape[1])
+        np.testing.assert_array_equal(waveform.values[0], places)
+    assert sum(waveform.values.size for waveform in recording.waveforms) == len(kept)
+    assert sum(gap.count for gap in recording.gaps) == length - len(kept)
+
+
 @pytest.mark.parametrize("filler", [b"", bytes(16 * 10 + 3)])
 def test_slipped_bytes_and_zero_fill_are_never_samples(record, counts, filler):
     data = record(counts).with_suffix(".dat")
@@ -217,7 +265,13 @@ def test_a_slow_segment_is_a_trend_only_if_it_holds_magnitudes(record, counts, r
 
 @pytest.mark.parametrize(
     ("data_format", "mark"),
-    [("ASCII", 99999), ("BINARY", -32768), ("BINARY32", -(2**31)), ("FLOAT32", np.nan)],
+    [
+        ("ASCII", 99999),
+        ("BINARY", -32768),
+        ("BINARY32", -(2**31)),
+        ("FLOAT32", np.nan),
+        ("FLOAT32", float(np.finfo("f4").min)),
+    ],
 )
 @pytest.mark.parametrize("limit", [32767, 2**31])
 def test_a_missing_value_is_a_gap(record, counts, data_format, mark, limit):

@@ -139,6 +139,7 @@ def test_streaming_holds_no_more_of_a_long_file_than_of_a_short_one(tmp_path, su
         ("x.dat", b"1,0,17,-4\n2,250,19,-2\n", r"x\.cfg, is not in the same folder"),
         ("x.DAT", b"\1\0\0\0\0\0\0\0\7\0", r"x\.cfg, is not in the same folder"),
         ("x.cfg", b"station,device,1999\n", r"x\.dat, is not in the same folder"),
+        ("x.zip", b"PK\3\4\x14\0\0\0", "unpack it"),
         ("x.xls", b"\xd0\xcf\x11\xe0", r"as \.xlsx"),
         ("x.mat", b"MATLAB 7.3".ljust(124) + b"\0\2IM", "-v7"),
         ("x.wav", b"RIFF\0\0\0\0", "not a sound WAV"),

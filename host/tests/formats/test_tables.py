@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -53,6 +54,12 @@ SAVED = {
     "empty rows": "time,Ia,Va\n" + PLAIN.replace("\n", "\n,,\n\n"),
     "carriage returns": ("time,Ia,Va\n" + PLAIN).replace("\n", "\r") + "\x1a",
     "minus signs": "time,Ia,Va\n" + PLAIN.replace("-", "−"),
+    "brackets": "time,Ia,Va\n" + re.sub(r"-([\d.]+)", r"(\1)", PLAIN),
+    "trailing minus": "time,Ia,Va\n" + re.sub(r"-([\d.]+)", r"\1-", PLAIN),
+    "full-width digits": "time,Ia,Va\n" + PLAIN.replace("7", "７"),
+    "units in cells": "time,Ia,Va\n" + body("{ms:.0f} ms,{a} A,{b}kV"),
+    "a column named Unit": "Unit,time,Ia,Va\n" + body("G,{t},{a},{b}"),
+    "code fence": "```\ntime,Ia,Va\n" + PLAIN + "```\n",
     "milliseconds": "time_ms,Ia,Va\n" + body("{ms:.0f},{a},{b}"),
     "time last": "Ia,Va,Time [s]\n" + body("{a},{b},{t}"),
     "pandas index": ",time,Ia,Va\n" + body("{n},{t},{a},{b}"),
@@ -75,40 +82,6 @@ def test_a_table_as_people_save_it_gives_the_clean_result(load, text):
     assert [channel.name for channel in waveform.channels] == ["Ia", "Va"]
     assert (waveform.rate_hz, recording.gaps) == (1000, ())
     np.testing.assert_array_equal(waveform.values, VALUES)
-
-
-SCOPES = {
-    "keysight": "x-axis,1,2\nsecond,Volt,Volt\n" + body("{t:+E},{a:+E},{b:+E}"),
-    "infiniium": "Revision:,0,0\nPoints:,200,200\nXInc:,1E-3,1E-3\nYUnits:,Volt,Volt\nData:,,\n"
-    + body("{t},{a},{b}"),
-    "picoscope": "Time,Channel A,Channel B\n(ms),(V),(V)\n\n" + body("{ms:.8f},{a},{b}"),
-    "rigol ds1000z": "X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-1e-1,1e-3\n"
-    + body("{n},{a},{b},"),
-    "rigol dho": "CH1V,CH2V,t0 =-1.0e-01, tInc = 1.0e-03,\n" + body("{a},{b},,"),
-    "rohde rtb": "in s,C1 in V,C2 in V\n" + PLAIN,
-    "siglent": "Record Length,Analog:200\nSample Interval,CH1:0.001,CH2:0.001\n"
-    "Vertical Units,CH1:V,CH2:V\nSource,CH1,CH2\nSecond,Value,Value\n" + PLAIN,
-    "tektronix dpo": "Model,DPO4034\nSample Interval,0.001,0.001\nVertical Units,V,V\n"
-    "Label,,\nTIME,CH1,CH2\n" + PLAIN,
-    "tektronix tds": body(",,,{t},{a},,,,,{t},{b},")
-    .replace(",,,0.0,", "Record Length,200,,0.0,")
-    .replace(",,,0.001,", "Vertical Units,V,,0.001,"),
-}
-
-
-@pytest.mark.parametrize("text", SCOPES.values(), ids=SCOPES)
-def test_oscilloscope_layouts(load, text):
-    recording = load(text)
-    (waveform,) = recording.waveforms
-    assert (waveform.rate_hz, recording.notes) == (1000, ())
-    assert [channel.unit[:1] for channel in waveform.channels] == ["V", "V"]
-    np.testing.assert_array_equal(waveform.values, VALUES)
-
-
-def test_rohde_and_schwarz_keep_the_rate_in_a_second_file(tmp_path):
-    (tmp_path / "a.Wfm.csv").write_text(body("{a}"))
-    (tmp_path / "a.csv").write_text("RecordLength:200:\nResolution:1e-010:\n")
-    assert read(tmp_path / "a.Wfm.csv").waveforms[0].rate_hz == 1e10
 
 
 @pytest.mark.parametrize(
@@ -160,6 +133,37 @@ def test_a_spreadsheets_date_numbers(load):
     )
     assert recording.trends[0].rate_hz == pytest.approx(1 / 900)
     assert recording.start_unix_s == datetime(2024, 3, 12, 12, tzinfo=UTC).timestamp()
+
+
+def test_a_unit_in_the_cells_is_the_channels_and_another_is_no_value(load):
+    recording = load("time,Ia\n" + body("{t},{a} kA").replace(" kA\n0.011,", " A\n0.011,"))
+    assert recording.channels[0].unit == "kA"
+    assert [(gap.first, gap.count) for gap in recording.gaps] == [(10, 1)]
+
+
+def test_a_workbook_whose_numbers_are_partly_text_with_decimal_commas(tmp_path):
+    from openpyxl import Workbook
+
+    book = Workbook()
+    book.active.append(["time", "Ia", "Va"])
+    for time_s, a, b in zip(TIMES_S, *VALUES, strict=True):
+        book.active.append([time_s, f"{a:,}".translate(str.maketrans(",.", ".,")), b])
+    book.save(tmp_path / "x.xlsx")
+    (waveform,) = read(tmp_path / "x.xlsx").waveforms
+    np.testing.assert_array_equal(waveform.values, VALUES)
+
+
+def test_a_tdms_channel_of_clock_times_is_the_time_base(tmp_path):
+    from nptdms import ChannelObject, TdmsWriter
+
+    clock = np.datetime64(START) + np.arange(200) * np.timedelta64(1, "ms")
+    with TdmsWriter(tmp_path / "x.tdms") as writer:
+        writer.write_segment([ChannelObject("", "At", clock), ChannelObject("", "Ia", VALUES[0])])
+    recording = read(tmp_path / "x.tdms")
+    (waveform,) = recording.waveforms
+    np.testing.assert_array_equal(waveform.values, VALUES[:1])
+    assert waveform.rate_hz == 1000
+    assert recording.start_unix_s == pytest.approx(START.replace(tzinfo=UTC).timestamp(), abs=1e-5)
 
 
 def test_a_bad_cell_in_the_first_row_does_not_hide_the_header(load):
@@ -230,9 +234,10 @@ def test_times_that_start_again_are_never_joined(load):
         ("time,Ia\n" + "".join(f"{t},1\n" for t in np.cumsum(np.tile([1, 7, 3], 30))), "evenly"),
         ("time,Ia,Va\n" + PLAIN.replace(".", ","), "commas both"),
         ("time;Ia\n0;1,234\n1;2,345\n2;3,456\n", "decimals or thousands"),
+        ("time,Ia\n" + body("{t},{a} A") + body("{t},{a} kA")[:999], "mixes"),
         ("sample,Ia\n" + body("{n},{a}"), "--rate"),
     ],
-    ids=["reversed", "uneven", "commas", "thousands", "index"],
+    ids=["reversed", "uneven", "commas", "thousands", "two units", "index"],
 )
 def test_what_cannot_be_known_is_refused(load, text, message):
     with pytest.raises(InputError, match=message):

@@ -68,7 +68,7 @@ class Encoder:
         self._mcap.finish()  # type: ignore[no-untyped-call]
 
     def _enter(self, stream: Stream, first: int, end: int) -> None:
-        self._time_ns = max(self._time_ns, round(stream.time_s(first) * 1e9))
+        self._time_ns = max(self._time_ns, round(min(stream.time_s(first) * 1e9, 2**63)))
         self._ends[stream.id] = end
         if self._described.get(stream.id) is not stream:
             self._described[stream.id] = stream

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections import deque
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy as np
 
@@ -61,15 +61,21 @@ class _Lines:
 
     def __init__(self, text: str) -> None:
         lines = enumerate(re.split(r"\r*\n|\r", text.replace("\x1a", "").replace("\0", "")), 1)
-        self._lines: Iterator[tuple[int, str]] = (entry for entry in lines if entry[1].strip())
+        self._lines = deque(entry for entry in lines if entry[1].strip())
         self._number, self._line, self._meaning = 0, "", ""
 
     def take(self, meaning: str, *, optional: bool = False) -> list[str]:
         self._meaning = meaning
-        self._number, self._line = next(self._lines, (0, ""))
+        self._number, self._line = self._lines.popleft() if self._lines else (0, "")
         if not self._number and not optional:
             raise InputError(f"the configuration ends before {meaning}")
         return [field.strip() for field in self._line.split(",")]
+
+    def rates_follow(self) -> bool:
+        """Whether, after a blank line, the next two are the number of rates and the first rate."""
+        ahead = "\n".join(line.replace(" ", "") for _, line in islice(self._lines, 2))
+        rates = re.fullmatch(r"\d+\n[\d.]+,\d+", ahead)
+        return bool(rates) and self._lines[0][0] > self._number + 1
 
     def error(self) -> InputError:
         return InputError(
@@ -90,6 +96,8 @@ def parse_config(text: str) -> Config:
 
 def _parse(lines: _Lines) -> Config:
     station, *identity = lines.take("the station's name")
+    while identity and not identity[-1]:
+        identity.pop()
     has_year = len(identity) > 1 and re.fullmatch(r"\d{4}", identity[-1])
     revision = identity.pop() if has_year else "1991"
     analog_count, status_count = _counts(lines.take("the channel counts, such as 12,8A,4D"))
@@ -117,7 +125,7 @@ def _parse(lines: _Lines) -> Config:
     start_unix_s = start_day * DAY_S + start_s - _zone_s(zone)
     trigger_s += (trigger_day - start_day) * DAY_S - start_s
     # The timestamps count nanoseconds if the dates are given to the nanosecond.
-    unit_s = 1e-9 if re.search(r"\.\d{7}", start[-1]) else 1e-6
+    unit_s = 1e-9 if re.search(r"\.\d{7}", ",".join(start)) else 1e-6
     segments = _cumulative(rates)
     return Config(
         station,
@@ -171,8 +179,10 @@ def _analog(fields: list[str]) -> tuple[Channel, tuple[float, float]]:
 
 
 def _frequency_and_rates(lines: _Lines) -> tuple[float, list[Segment]]:
-    (line_hz,) = filter(None, lines.take("the line frequency"))
-    frequency_hz = float(line_hz.lower().removesuffix("hz"))
+    frequency_hz = 0.0
+    if not lines.rates_follow():  # The standard lets the frequency's line be empty.
+        (line_hz,) = filter(None, lines.take("the line frequency"))
+        frequency_hz = float(line_hz.lower().removesuffix("hz"))
     rate_count = int(lines.take("the number of sampling rates")[0])
     meaning = "a sampling rate and its last sample"
     return frequency_hz, [_segment(lines.take(meaning)) for _ in range(rate_count)]
@@ -201,9 +211,10 @@ def _cumulative(rates: list[Segment]) -> tuple[Segment, ...]:
 def _moment(fields: list[str], *, day_first: bool) -> tuple[float, float]:
     """Days since 1970 and seconds since midnight; NaN where the date is bad."""
     day = day_number(fields[0], day_first)
+    time = next(filter(None, reversed(fields)), "")
     if math.isnan(day):
         day = day_number(fields[0], not day_first)
-    return day, split_stamp(fields[-1].replace(" ", "0"))[1]
+    return day, split_stamp(time.replace(" ", "0"))[1]
 
 
 def _zone_s(code: str) -> int:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from cablewatch.core.errors import InputError
 from cablewatch.core.signals import Floats
+from cablewatch.formats.clipping import clipped_runs
 from cablewatch.formats.comtrade.config import Config, row_type
 from cablewatch.formats.comtrade.files import Files
 from cablewatch.formats.parts import BATCH_BYTES, check_claim
@@ -21,6 +23,9 @@ from cablewatch.formats.text import decoded, line_batches
 NO_STAMP = 0xFFFFFFFF
 MISSING = {"ASCII": (99999, 999999), "BINARY": (-(2**15),), "BINARY32": (-(2**31),)}
 """The stored numbers that stand for no value."""
+_LARGEST_FLOAT32 = 3.4e38
+_RESAVED = ((" ", ""), ('"', ""), ("−", "-"))
+"""Padding, and what a spreadsheet or an editor may have made of the text."""
 _PADDING = "\x1a\0 \t\r\n"
 
 
@@ -53,6 +58,7 @@ def data_rows(files: Files, config: Config) -> Iterator[Rows]:
 def _binary_rows(file: BinaryIO, size: int, config: Config) -> Iterator[Rows]:
     row = row_type(config.data_format, len(config.channels), len(config.status_names))
     count, batch = size // row.itemsize, max(64, BATCH_BYTES // row.itemsize)
+    unsigned = False
     check_claim(config.length, count)
     for first in range(0, count, batch):
         rows = np.fromfile(file, row, min(batch, count - first))
@@ -63,7 +69,17 @@ def _binary_rows(file: BinaryIO, size: int, config: Config) -> Iterator[Rows]:
                 f"{config.data_format} rows of {row.itemsize} bytes"
             )
         stamps = np.where(rows["stamp"] == NO_STAMP, np.nan, rows["stamp"])
-        yield Rows(numbers, stamps, _by_channel(rows["analog"]), rows["status"])
+        analog = _by_channel(rows["analog"])
+        unsigned = unsigned or _is_unsigned(analog, config)
+        yield Rows(numbers, stamps, analog.view("<u2") if unsigned else analog, rows["status"])
+
+
+def _is_unsigned(analog: NDArray[Any], config: Config) -> bool:
+    """Some recorders declare 0 to 65535 and mean it: read with a sign, their waves would tear."""
+    if analog.dtype != "<i2" or not all(0 <= low < 2**15 <= high for low, high in config.ranges):
+        return False
+    signed, unsigned = (np.abs(np.diff(analog.view(t).astype(int))).sum() for t in ("<i2", "<u2"))
+    return bool(unsigned < signed)
 
 
 def _by_channel(table: NDArray[Any]) -> NDArray[Any]:
@@ -91,10 +107,10 @@ def _ascii_rows(file: BinaryIO, size: int, config: Config) -> Iterator[Rows]:
         if may_be_cut and count + len(lines) < config.length:
             lines.pop()  # Its last number may have lost digits.
         table = _table(lines, width)
-        if count == 0 == len(table) and (line := next(filter(str.strip, lines), None)):
+        if count == 0 and _unreadable(table) and (line := next(filter(str.strip, lines), None)):
             raise InputError(
                 f"its data does not fit its configuration, which gives rows of {width} numbers "
-                f"between commas; the first has {line.count(',') + 1} fields"
+                f"between commas; the first has {line.count(',') + 1}: {line.strip()[:40]!r}"
             )
         count += len(table)
         if len(table):
@@ -106,18 +122,24 @@ def _ascii_rows(file: BinaryIO, size: int, config: Config) -> Iterator[Rows]:
             )
 
 
+def _unreadable(table: NDArray[Any]) -> bool:
+    return len(table) == 0 or bool(np.isnan(table[:, 2:]).all() and table.shape[1] > 2)
+
+
 def _table(lines: list[str], width: int) -> NDArray[Any]:
     """The lines that have the right number of fields, with NaN for a field that is no number."""
     with suppress(ValueError):
         return _load(lines, width, np.int32)
-    text = "\n".join(line.strip(_PADDING) for line in lines).replace(" ", "") + "\n"
+    text = "\n".join(line.strip(_PADDING) for line in lines) + "\n"
+    for typed, plain in _RESAVED:
+        text = text.replace(typed, plain)
     if text.partition("\n")[0].count(",") == width:
         text = text.replace(",\n", "\n")
     for empty, filled in ((",,", ",nan,"), (",,", ",nan,"), (",\n", ",nan\n")):
         text = text.replace(empty, filled)
     with suppress(ValueError):
         return _load(io.StringIO(text), width, np.float64)
-    rows = (line.split(",") for line in text.split("\n"))
+    rows = (line.split(",") for line in text.split("\n") if re.search(r"\d", line))
     table = [[_number(field) for field in row] for row in rows if len(row) == width]
     return np.array(table).reshape(-1, width)
 
@@ -139,7 +161,9 @@ def _number(field: str) -> float:
 
 def blank_missing(analog: NDArray[Any], config: Config) -> NDArray[Any]:
     """The samples with NaN for each mark of a missing value, or as they were if none is."""
-    for mark in MISSING.get(config.data_format, ()):
+    if config.data_format == "FLOAT32":  # It has no mark of its own, so the largest number serves.
+        return np.where(np.abs(analog) < _LARGEST_FLOAT32, analog, np.nan)
+    for mark in MISSING[config.data_format]:
         extremes = np.fmin.reduce(analog, axis=1) if mark < 0 else np.fmax.reduce(analog, axis=1)
         for channel in np.flatnonzero(extremes / mark >= 1):
             missing = _marked(analog[channel], mark, *config.ranges[channel])
@@ -156,9 +180,4 @@ def _marked(values: NDArray[Any], mark: int, low: float, high: float) -> NDArray
         return marked
     if (values == (high if mark < 0 else low)).any():
         return np.zeros_like(marked)
-    near = np.pad((values / mark > 0.5) & ~marked, 1)
-    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
-    for start, stop in edges.reshape(-1, 2):
-        if near[start] or near[stop + 1]:
-            marked[start:stop] = False
-    return marked
+    return marked & ~clipped_runs(marked, values / mark > 0.5)

@@ -32,6 +32,10 @@ def parts(path: Path, options: Options) -> Iterator[Part]:
     if not config.segments and not (np.diff(first.stamps) > 0).any():
         config = replace(config, segments=(Segment(options.needed_rate_hz(), config.length),))
     channels = _with_clip_limits(config, blank_missing(first.analog, config))
+    if options.channels and len(options.channels) != len(channels):
+        yield Notice(f"--channels was not used: the record names its own {len(channels)}.")
+    elif options.channels:
+        channels = options.named([replace(c, phase=None, bay=None) for c in channels])
     assembler = Assembler(channels, line_hz=config.line_hz, origin_unix_s=config.start_unix_s)
     timing, switching = Timing(config, first), _Switching(config.status_names)
     for rows in _without_stray_last_row(chain([first], batches), config):
@@ -69,7 +73,7 @@ def _without_stray_last_row(batches: Iterator[Rows], config: Config) -> Iterator
 
 def _account(config: Config, timing: Timing, assembler: Assembler) -> Iterator[Item]:
     if timing.dropped:
-        yield Notice(f"{timing.dropped} rows of the data are out of sequence and were left out.")
+        yield Notice(f"Rows of the data left out for being out of sequence: {timing.dropped}.")
     if timing.stamped_hz:
         yield Notice(
             f"The timestamps suggest {timing.stamped_hz:.5g} samples a second; "

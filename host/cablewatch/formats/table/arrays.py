@@ -47,7 +47,7 @@ def column_parts(
         columns = fetch(slice(first, min(length, first + step)))
         yield from table.add(np.array([columns[c] for c in roles.columns], np.float64))
     yield from table.finish()
-    yield About(file_format, roles.channels)
+    yield About(file_format, table.channels)
 
 
 def named_columns(name: str, array: NDArray[Any]) -> list[tuple[str, NDArray[Any]]]:

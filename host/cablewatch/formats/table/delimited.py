@@ -9,6 +9,7 @@ from pathlib import Path
 from cablewatch.core.errors import InputError
 from cablewatch.core.signals import Notice
 from cablewatch.formats.parts import About, Options, Part
+from cablewatch.formats.table.cell_units import units_in_cells, without_units
 from cablewatch.formats.table.grid import HEAD_ROWS
 from cablewatch.formats.table.header import stated_rate_hz
 from cablewatch.formats.table.layout import find_layout
@@ -47,7 +48,7 @@ def parts_of_lines(
         yield Notice(f"Some rows hold text in place of numbers, such as {unreadable[:40]!r}.")
     if layout.length and row_count < layout.length:
         yield Notice(f"The header declares {layout.length} samples; the file holds {row_count}.")
-    yield About(file_format, layout.roles.channels)
+    yield About(file_format, table.channels)
 
 
 def _find_body(lines: list[str], options: Options, stated_hz: float | None) -> Body:
@@ -55,10 +56,12 @@ def _find_body(lines: list[str], options: Options, stated_hz: float | None) -> B
         raise InputError("it is not text, nor in another format that cablewatch reads")
     separator = find_separator(lines)
     head = [cells(line, separator) for line in lines]
-    layout = find_layout(head, options, stated_hz)
+    if units := units_in_cells(head):
+        head = [without_units(row, units) for row in head]
+    layout = find_layout(head, units, options, stated_hz)
     widths = Counter(len(row) for row in head[layout.first_row :] if any(row))
     last_used = max(layout.roles.columns + layout.stamps)
-    return Body(separator, layout, max(widths.most_common(1)[0][0], last_used + 1))
+    return Body(separator, layout, max(widths.most_common(1)[0][0], last_used + 1), units)
 
 
 def _is_cut(lines: list[str], body: Body) -> bool:
@@ -75,4 +78,5 @@ def _rate_beside(path: Path) -> float | None:
     if settings == path or not settings.is_file():
         return None
     with settings.open(encoding="latin-1") as file:
-        return stated_rate_hz(file.read(2**16), "resolution")
+        notes = file.read(2**16)
+    return stated_rate_hz(notes, "signalresolution") or stated_rate_hz(notes, "resolution")

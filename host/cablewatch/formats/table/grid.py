@@ -70,8 +70,10 @@ def find_grid(head: list[Row]) -> Grid:
 
 def _first_streak(rows: list[Row], columns: tuple[int, ...]) -> int:
     best_start = best_length = start = 0
+    # Scopes that leave the times out keep their column, empty, below the keys of their settings.
+    keyed = columns[0] == 1 and not rows[-1][0]
     for number, row in enumerate(rows):
-        cells = [cell_at(row, column) for column in columns]
+        cells = [cell_at(row, column) for column in ((0, *columns) if keyed else columns)]
         if not any(map(is_value, cells)) or not all(is_value(c) or is_blank(c) for c in cells):
             start = number + 1
         elif number + 1 - start > best_length:

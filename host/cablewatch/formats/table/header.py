@@ -12,13 +12,17 @@ from cablewatch.formats.table.grid import Grid, Row, cell_at, is_value
 from cablewatch.formats.table.numbers import is_number, number
 from cablewatch.formats.units import is_unit, seconds_in, split_unit
 
-_NO_UNIT = {"", "-", "value", "sequence"}
+_NO_UNIT = {"", "-", "value", "sequence", "double precision", "single precision"}
 _VALUE = r"[ \t:=]*(?:(?:ch\d|analog):)?([-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[ \t]*([^\s\d]*)"
 _KEY_UNIT = r"[ \t]*(?:[(\[]([^)\]\n]{0,12})[)\]])?"
 _RATE_KEYS = r"sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|fs"
-_PERIOD_KEYS = r"sampl(?:e|ing)[ _]?(?:interval|period)|[xt][ _]?inc(?:rement)?|delta_x|dt"
+_PERIOD_KEYS = (
+    r"sampl(?:e|ing)[ _]?(?:interval|period)|time[ _]?interval|[xt][ _]?inc(?:rement)?|delta_x|dt"
+)
 _LENGTH_KEYS = r"record[ _]?length|number of data points"
 _ASSIGNMENT = re.compile(r"\w ?= ?[-+]?\d")
+_UNIT_KEY = re.compile(r"(?:vertical |[vy]_?)units?(?:_label)?:?", re.IGNORECASE)
+_SCALE_KEY = re.compile(r"(?:vertical|horizontal) (?:units?|scale|offset)|hunit", re.IGNORECASE)
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 
 
@@ -48,8 +52,8 @@ def read_header(grid: Grid) -> Header:
         if (name or unit) and not is_number(stated) and not _ASSIGNMENT.search(name):
             titles[column] = name, unit
     rate_hz = stated_rate_hz(notes)
-    if "Increment" in names:  # Rigol's DS1000Z to DS4000
-        period_s = number(cell_at(units, names.index("Increment")), ".")
+    if "increment" in (keys := [name.lower() for name in names]):  # Rigol's DS1000Z to DS4000
+        period_s = number(cell_at(units, keys.index("increment")).replace(",", "."), ".")
         rate_hz = 1 / period_s if period_s > 0 else None
     length = _setting(_LENGTH_KEYS, notes)
     titles = _completed(titles, [*_settings_above(above, grid.columns), *beside])
@@ -82,13 +86,15 @@ def _title_rows(above: list[Row], grid: Grid) -> tuple[Row, Row]:
     last = max(number for number, is_title in enumerate(titled) if is_title)
     cells = [cell_at(rows[last], column).strip("()[] ") for column in grid.columns]
     unit_count = sum(is_unit(cell) or cell.lower() in _NO_UNIT for cell in cells)
+    if _halved(rows[last], grid):
+        raise InputError("commas both separate its columns and mark its decimals")
     if last > 0 and titled[last - 1] and 2 * unit_count > len(cells):
         return rows[last - 1], rows[last]
     below = rows[last + 1 : last + 2]
     if below and all(is_unit(cell.strip("()[] ")) for cell in below[0] if cell):
         return rows[last], below[0]
-    if _halved(rows[last], grid):
-        raise InputError("commas both separate its columns and mark its decimals")
+    if cells[0] == "Second" and unit_count == len(cells):  # Siglent, with no row of names
+        return (), rows[last]
     return rows[last], ()
 
 
@@ -109,7 +115,9 @@ def _aligned(row: Row, grid: Grid) -> Row:
 def _titles_columns(row: Row, columns: Sequence[int]) -> bool:
     cells = [cell for column in columns if (cell := cell_at(row, column))]
     is_setting = len(cells) == 2 and is_value(cells[1]) and not re.fullmatch("[1-8]", cells[1])
-    if row[0].endswith(":") and len(row[0]) > 2:
+    if (row[0].endswith(":") and len(row[0]) > 2) or _SCALE_KEY.fullmatch(row[0]):
+        return False
+    if _UNIT_KEY.fullmatch(row[0]) and any(map(is_unit, row[1:])):
         return False
     if len(columns) == 1:
         return bool(cells) and not re.search("[:=]", cells[0]) and not any(map(is_value, row))
@@ -127,8 +135,12 @@ def _halved(names: Row, grid: Grid) -> bool:
 def _settings_above(above: list[Row], columns: Sequence[int]) -> Iterator[tuple[str, str, int]]:
     """Each key, value and column in rows such as `Source,CH1,CH2`."""
     for row in above:
-        for column in columns:
-            if column > 0 and (value := cell_at(row, column)):
+        values = [cell for cell in row[1:] if cell and cell != row[0]]
+        signals = [column for column in columns if column > 0] or columns
+        # Tektronix's MSO 4, 5 and 6 repeat the key for each channel; a lone channel has column 0.
+        moved = len(values) == len(signals) and (row[0] in row[1:] or signals[0] == 0)
+        for place, column in enumerate(signals):
+            if value := values[place] if moved else column and cell_at(row, column):
                 yield row[0], re.sub(r"^CH\d:", "", value), column  # Siglent writes CH1:V.
 
 
@@ -152,6 +164,8 @@ def _completed(
         if re.fullmatch("source|channel (data|name):?", key, re.IGNORECASE):
             if name in ("", "Value") or repeats[name] > 1:
                 titles[column] = value, unit
-        elif re.fullmatch("(vertical |y)units:?", key, re.IGNORECASE) and is_unit(value):
+        elif re.fullmatch("labels?", key, re.IGNORECASE) and re.fullmatch(r"CH\d", name):
+            titles[column] = value, unit  # What the user typed into a Tektronix scope.
+        elif _UNIT_KEY.fullmatch(key) and is_unit(value):
             titles[column] = name, unit or value
     return titles

@@ -1,6 +1,7 @@
 """Where a text table keeps what, and how it spells it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from cablewatch.formats.parts import Options
 from cablewatch.formats.table.grid import Grid, Row, cell_at, find_grid, spread
 from cablewatch.formats.table.header import read_header
 from cablewatch.formats.table.numbers import decimal_mark, is_blank, is_number, number
-from cablewatch.formats.table.roles import PROBE_ROWS, Roles, assign_roles
+from cablewatch.formats.table.roles import PROBE_ROWS, Roles, Title, assign_roles, names_time
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,13 +29,16 @@ class Layout:
     """The names of the columns that hold text."""
 
 
-def find_layout(head: list[Row], options: Options, stated_hz: float | None) -> Layout:
+def find_layout(
+    head: list[Row], cell_units: Mapping[int, str], options: Options, stated_hz: float | None
+) -> Layout:
     grid = find_grid(head)
     header = read_header(grid)
     rows = spread(grid.sample, 60)
     stamps = [c for c in grid.columns if any(is_stamp(cell_at(row, c)) for row in rows)]
-    columns, wordy = _numeric_columns(grid, set(header.titles))
+    columns, wordy = _numeric_columns(grid, header.titles)
     titles = {column: header.titles.get(column, ("", "")) for column in columns}
+    titles |= {c: (titles[c][0], unit) for c, unit in cell_units.items() if c in titles}
     for column in stamps:
         del titles[column]
     point = decimal_mark(cell_at(row, column) for row in rows for column in titles)
@@ -55,7 +59,7 @@ def find_layout(head: list[Row], options: Options, stated_hz: float | None) -> L
     )
 
 
-def _numeric_columns(grid: Grid, titled: set[int]) -> tuple[list[int], list[int]]:
+def _numeric_columns(grid: Grid, titles: Mapping[int, Title]) -> tuple[list[int], list[int]]:
     """The columns of values, with those that are empty for a while; and the named ones of text."""
     rows = [*spread(grid.sample, 60), *grid.sample[:16]]
     width = len(grid.sample[len(grid.sample) // 2])
@@ -63,7 +67,9 @@ def _numeric_columns(grid: Grid, titled: set[int]) -> tuple[list[int], list[int]
     for column in sorted(set(range(width)) - found):
         cells = [cell for row in rows if not is_blank(cell := cell_at(row, column))]
         numbers = sum(map(is_number, cells))
-        if column not in titled:
+        if column < grid.columns[0] and _is_margin(column, grid, titles, cells):
+            continue
+        if column not in titles:
             if 3 * numbers > len(rows) and numbers == len(cells) and column > grid.columns[0]:
                 found.add(column)
         elif 2 * numbers >= len(cells):
@@ -71,6 +77,15 @@ def _numeric_columns(grid: Grid, titled: set[int]) -> tuple[list[int], list[int]
         else:
             wordy.append(column)
     return sorted(found), wordy
+
+
+def _is_margin(column: int, grid: Grid, titles: Mapping[int, Title], cells: list[str]) -> bool:
+    """Whether a column left of the values is a scope's settings, or times that it left empty."""
+    if not cells:
+        name, unit = titles.get(column, ("", ""))
+        return names_time(name, unit) or name == "TraceName"  # Yokogawa's key for the names
+    settings_end = all(not cell_at(row, column) for row in grid.sample[32:64] or grid.sample[-1:])
+    return settings_end and grid.columns[0] - 1 not in titles
 
 
 def _one_clock(stamps: list[int], row: Row) -> tuple[int, ...]:

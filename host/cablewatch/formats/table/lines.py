@@ -4,11 +4,13 @@ import csv
 import math
 import re
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from cablewatch.core.signals import Floats
+from cablewatch.formats.table.cell_units import blank_units, without_units
 from cablewatch.formats.table.grid import Row, cell_at, usual_columns
 from cablewatch.formats.table.layout import Layout
 from cablewatch.formats.table.numbers import is_blank, number
@@ -25,6 +27,8 @@ class Body:
     layout: Layout
     width: int
     """The usual number of cells in a row."""
+    units: Mapping[int, str]
+    """For the columns whose every number is followed by a unit, that unit."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -39,10 +43,13 @@ class Batch:
 def find_separator(lines: list[str]) -> str:
     """The one that turns the most text into values."""
     lines = [line for line in lines if any(map(str.isalnum, line))]
-    sample = [line[:2000] for line in lines[len(lines) // 2 :: len(lines) // 24 | 1]]
+    sample = [blank_units(line[:2000]) for line in lines[len(lines) // 2 :: len(lines) // 24 | 1]]
     candidates = [mark for mark in _SEPARATORS if any(mark in line for line in sample)]
     if candidates == [","] and _is_one_column(lines):
         return ";"
+    if not candidates and all(len(line.split()) == 1 for line in sample):
+        # One column: only the header can show a separator.
+        return next((mark for mark in _SEPARATORS if any(mark in line for line in lines[:4])), ";")
     return max(
         [*candidates, _SPACES],
         key=lambda mark: usual_columns([cells(line, mark) for line in sample])[1],
@@ -113,8 +120,8 @@ def _parse_by_cell(lines: list[str], body: Body) -> Batch:
     layout, columns = body.layout, body.layout.roles.columns
     numbers, stamps, unreadable = [], [], ""
     for line in lines:
-        row = cells(line, body.separator)
-        if not any(row) or re.match(r"\s*(# |#$|//)", line):
+        row = without_units(cells(line, body.separator), body.units)
+        if not any(row) or re.match(r"\s*(# |#$|//|```)", line):
             continue
         texts = [cell_at(row, column) for column in columns] if _lines_up(row, body) else []
         values = [number(text, layout.point) for text in texts] or [math.nan] * len(columns)

@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from cablewatch.core.errors import InputError
 
 _SIGNS = str.maketrans("−–", "--", "'’ \u00a0\u202f\u2009")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．－＋", "0123456789.-+")
+_LEDGER_MINUS = re.compile(r"\((\d[^()]*)\)|(\d[^-]*)-")
+_INFINITY = re.compile(r"([-+−]?)(?:inf|infinity|∞)", re.IGNORECASE)
 _GROUP_SPACE = "['’ \u00a0\u202f\u2009]"
 
 
@@ -17,12 +20,20 @@ def _spelling(point: str, group: str) -> re.Pattern[str]:
 
 
 _SPELLINGS = {".": _spelling(r"\.", ","), ",": _spelling(",", r"\.")}
-_BLANK = re.compile(r"|[-–—?*]+|[-+]?(?:nan|inf|infinity|∞)|#?n/?a|null|none|#\S+[!?]", re.I)
+_EITHER = re.compile("|".join(spelling.pattern for spelling in _SPELLINGS.values()), re.ASCII)
+_BLANK = re.compile(r"|[-–—?*]+|[-+−]?(?:nan|inf|infinity|∞)|#?n/?a|null|none|#\S+[!?]", re.I)
+
+
+def _plain(cell: str) -> str:
+    """With Latin digits, and a minus sign in front for the spreadsheets' (1.5) and 1.5-."""
+    cell = cell if cell.isascii() else cell.translate(_FULL_WIDTH)
+    negative = cell.endswith((")", "-")) and _LEDGER_MINUS.fullmatch(cell)
+    return f"-{negative[1] or negative[2]}" if negative else cell
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
-    return any(spelling.fullmatch(cell) for spelling in _SPELLINGS.values())
+    return _EITHER.fullmatch(_plain(cell)) is not None
 
 
 def is_blank(cell: str) -> bool:
@@ -31,16 +42,18 @@ def is_blank(cell: str) -> bool:
 
 
 def number(cell: str, point: str) -> float:
-    """A cell's value, or NaN."""
+    """A cell's value, which may be infinite, or NaN."""
+    cell = _plain(cell)
     if not _SPELLINGS[point].fullmatch(cell):
-        return math.nan
+        infinity = _INFINITY.fullmatch(cell)
+        return float(f"{infinity[1].translate(_SIGNS)}inf") if infinity else math.nan
     group = "," if point == "." else "."
     return float(cell.translate(_SIGNS).replace(group, "").replace(point, "."))
 
 
 def decimal_mark(cells: Iterable[str]) -> str:
     """The mark that the cells use, where 1,234 and 1.234 could each be read in two ways."""
-    numbers = [cell for cell in cells if is_number(cell)]
+    numbers = [_plain(cell) for cell in cells if is_number(cell)]
     fits = {
         mark: sum(spelling.fullmatch(cell) is not None for cell in numbers)
         for mark, spelling in _SPELLINGS.items()

@@ -26,8 +26,9 @@ SPREADSHEET_DAYS = (36526, 55000)
 _LOGGING_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600]
 _TIME_NAME = re.compile(
     r"(?:\d+\W)?(?:(?:rel|abs|elapsed|unix|sample)[a-z]*[\W_]?)?"
-    r"(?:time.?stamp|date.?time|date|times?|x.axis|x_value|elapsed|epoch|zeit|temps|tiempo|tempo|tijd"
-    r"|czas|время|时间|tout|t|x)(?:[ _(\[]*(?:in )?(?P<unit>[^\W_]+)[)\]]?)??",
+    r"(?:time.?stamp|date.?time|date|times?|x.axis|x_value|time tags.*|elapsed|epoch|zeit"
+    r"|temps|tiempo|tempo|tijd|czas|время|时间|tout|t|x)"
+    r"(?:[ _(\[]*(?:in )?(?P<unit>[^\W_]+)[)\]]?)??",
     re.IGNORECASE,
 )
 _INDEX_NAME = re.compile(
@@ -80,7 +81,7 @@ def assign_roles(
         timers, tick_s = counters, 1 / (rate_hz or options.needed_rate_hz())
     columns = [column for column in others if column not in timers]
     if options.channels and len(options.channels) == len(columns) + 1 and (timers or has_clock):
-        names = [name for name in options.channels if not _names_time(*split_unit(name))]
+        names = [name for name in options.channels if not names_time(*split_unit(name))]
         options = replace(options, channels=names)
     channels = options.named(_channels([titles[column] for column in columns]))
     return Roles(channels, (*columns, *timers[:1]), tick_s, unit_is_guess, rate_hz)
@@ -89,9 +90,7 @@ def assign_roles(
 def _time_columns(
     titles: dict[int, Title], probe: Callable[[int], Floats], has_clock: bool
 ) -> list[int]:
-    named = [
-        c for c, title in titles.items() if _names_time(*title) and _advances(probe(c), *title)
-    ]
+    named = [c for c, title in titles.items() if names_time(*title) and _advances(probe(c), *title)]
     first = next(iter(titles), 0)
     if not named and len(titles) > 1 and not has_clock and not any(titles[first]):
         named = [first] if _is_even(probe(first)) else []
@@ -123,7 +122,7 @@ def _named_unit_s(name: str, unit: str) -> float | None:
     return seconds_in(unit or (match and match["unit"]) or name.removeprefix("in "))
 
 
-def _names_time(name: str, unit: str) -> bool:
+def names_time(name: str, unit: str) -> bool:
     match = _TIME_NAME.fullmatch(name)
     return _named_unit_s(name, unit) is not None or bool(match and not match["unit"] and not unit)
 

@@ -1,5 +1,6 @@
 """Excel workbooks, read as the text that their cells hold."""
 
+import math
 import re
 import zipfile
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from cablewatch.core.errors import InputError
 from cablewatch.core.signals import Notice
 from cablewatch.formats.parts import BLOCK_SAMPLES, Options, Part, library_errors
 from cablewatch.formats.table.delimited import parts_of_lines
+from cablewatch.formats.table.grid import HEAD_ROWS
+from cablewatch.formats.table.numbers import decimal_mark, number
 
 MAX_CELLS = 30_000_000
 
@@ -49,15 +52,22 @@ def _check_size(path: Path) -> None:
 
 
 def _batches(sheet: CalamineSheet) -> Iterator[tuple[list[str], bool]]:
+    """Numbers that are stored as text may have another decimal mark than Python's."""
+    step = min(sheet.height, HEAD_ROWS) // 60 + 1
+    sample = islice(sheet.iter_rows(), 0, HEAD_ROWS, step)
+    point = decimal_mark(cell.strip() for row in sample for cell in row if isinstance(cell, str))
     lines = (
-        "\t".join([repr(cell) if type(cell) is float else _text(cell) for cell in row])
+        "\t".join([repr(cell) if type(cell) is float else _text(cell, point) for cell in row])
         for row in sheet.iter_rows()
     )
     while batch := list(islice(lines, BLOCK_SAMPLES)):
         yield batch, False
 
 
-def _text(cell: object) -> str:
+def _text(cell: object, point: str) -> str:
+    if point == "," and isinstance(cell, str) and not cell.isdigit():
+        value = number(cell.strip(), point)
+        cell = cell if math.isnan(value) else value
     if isinstance(cell, timedelta):
         cell = (datetime.min + cell % timedelta(days=1)).time()
     return " ".join(str(cell).split())
