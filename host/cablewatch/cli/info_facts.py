@@ -13,9 +13,9 @@ from cablewatch.diagnoses import obstacles
 from cablewatch.formats.parts import About, Options
 from cablewatch.formats.sources import parts
 from cablewatch.power.bays import Bay, Signal, combine
-from cablewatch.power.opening import opening_samples, survey
+from cablewatch.power.opening import Survey, opening_samples, survey
 from cablewatch.power.roles import bay_settings, map_bays
-from cablewatch.power.wiring import check_wiring
+from cablewatch.power.wiring import opening_phasors
 
 _MOST_LISTED = 1000  # gaps, stretches or notes
 _Key = tuple[str, str, int]
@@ -124,9 +124,10 @@ def describe(path: str, site: Site | None, options: dict[str, Any]) -> tuple[dic
         opening = lead.opening_values()
         mapped = map_bays(lead.stream, opening, site)
         settings |= {bay.name: bay for bay in bay_settings(lead.stream, opening, site)}
-        measured_hz = measured_hz or survey(opening, lead.stream.rate_hz).line_hz
+        measured_hz = measured_hz or _measured_hz(lead.stream, opening, mapped)
         _assign([channels[key] for key in _keys(lead.stream.channels)], mapped)
-        bays += [_bay(bay, opening, lead.stream.rate_hz) for bay in mapped]
+        seen = survey(opening, lead.stream.rate_hz)
+        bays += [_bay(bay, seen) for bay in mapped]
         reasons += [obstacles(tally.stream, mapped) for tally in (lead, *family)]
 
     streams = [tally.stream for tally in tallies]
@@ -156,6 +157,13 @@ def describe(path: str, site: Site | None, options: dict[str, Any]) -> tuple[dic
         },
     }
     return facts, msgspec.structs.replace(site, bay=tuple(settings.values()))
+
+
+def _measured_hz(stream: Stream, opening: Floats, bays: tuple[Bay, ...]) -> float | None:
+    """A recorder's other inputs hold ripple and noise, which may pass for mains."""
+    if signals := tuple(signal for bay in bays for signal in bay.currents + bay.voltages):
+        return survey(combine(signals, opening), stream.rate_hz).line_hz
+    return None if stream.line_hz and not bays else survey(opening, stream.rate_hz).line_hz
 
 
 def _stretch(tally: _Tally) -> dict[str, Any]:
@@ -201,11 +209,8 @@ def _assign(rows: list[dict[str, Any]], bays: tuple[Bay, ...]) -> None:
                 row["bays"] = list(dict.fromkeys([*row["bays"], bay.name]))
 
 
-def _bay(bay: Bay, opening: Floats, rate_hz: float) -> dict[str, Any]:
-    seen = survey(combine(bay.currents + bay.voltages, opening), rate_hz)
-    # Three channels of noise can fit any pattern, so a set counts only if one holds mains.
-    phasors = seen.fitted * seen.phasors.reshape(-1, 3).any(axis=1).repeat(3)
-    sizes = abs(phasors).tolist()
+def _bay(bay: Bay, seen: Survey) -> dict[str, Any]:
+    sizes = abs(opening_phasors(bay, seen)).tolist()
     return {
         "name": bay.name,
         "currents": [signal.name for signal in bay.currents],
@@ -215,5 +220,5 @@ def _bay(bay: Bay, opening: Floats, rate_hz: float) -> dict[str, Any]:
         "residual_voltage": bay.residual_voltage and bay.residual_voltage.name,
         "opening_a": sizes[: len(bay.currents)],
         "opening_v": sizes[len(bay.currents) :],
-        "notes": [*bay.notes, *check_wiring(bay, phasors).notes],
+        "notes": list(bay.notes),
     }

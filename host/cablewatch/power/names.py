@@ -54,7 +54,7 @@ class Label:
     residual: bool = False
 
 
-ALPHABETS = ("abc", "rst", "ryb", "rwb", "uvw", "123")
+ALPHABETS = ("abc", "rst", "ryb", "rwb", "uvw", "123", "abv")  # in Brazil, V is for red
 _LONGEST_NAME = 256  # twice what COMTRADE allows
 _COLOURS = {"red": "r", "yellow": "y", "white": "w", "blue": "b"}
 _LOOKALIKES = str.maketrans("АВСавсОо", "ABCabcOo")  # Cyrillic, as typed in "Iв" and "3Iо"
@@ -67,8 +67,9 @@ _MARK = r"(?:red|yellow|white|blue|l?[abc]|[rstyuvw]|l?[123](?!\d{2}))"
 _PHASE_WORD = r"(?:phase|phs|ph|fase|faza|фаза|фазы|ф|φ|ø)[ _.-]*"
 _PHASES = (
     rf"(?P<word>{_PHASE_WORD})?(?P<first>{_MARK})"
-    rf"(?:-?(?P<second>{_MARK})|[-_]?(?:n|g|e|pe))?(?:(?<!\d)|(?!\d))"
-    rf"(?P<after>相|[ _-]?(?:phase|ph|to[ _-](?:neutral|earth|ground)){_END})?{_END}"
+    rf"(?:(?:(?<!\d)|(?=-?l?\d))-?(?P<second>{_MARK})|(?:[-_](?!.\d))?(?:n|g|e|pe))?"
+    rf"(?:(?<!\d)|(?!\d))(?P<after>相|[ _-]?(?:phase|ph|to[ _-](?:neutral|earth|ground)){_END})?"
+    rf"(?:{_END}|(?<=l\d)(?=[abc]{_END}))"  # ABB's second set of inputs is IL1B, IL2B, IL3B.
 )
 
 
@@ -89,24 +90,27 @@ _LONE_PHASE = _pattern(rf"{_START}(?:(?<!\d)|(?!\d))(?=(?P<all>{_PHASES}))")
 _DECLARED_PHASE = _pattern(rf"(?:[iuv](?=.))??(?P<all>{_PHASES})")
 _DECLARED_RESIDUAL = _pattern(r"3?[iuvz]?[0onge]|ne|ng|res|н")
 _RESIDUAL_SYMBOL = _pattern(
-    rf"(?:3\*?|{_START})(?P<symbol>[iuv])[_ ]?(?:0|(?:o|n[esg]?|e[enf]?|g|sef|res|rsd){_END})"
+    rf"(?:3\*?|{_START})(?P<symbol>[iuv])[_ ]?"
+    rf"(?:0|(?:o|n[esg]?|e[enf]?|g[wxyz]?|sef|res|rsd){_END})"
 )
 _RESIDUAL_WORD = words(
     r"residual|zero[ _-]?seq(?:uence)?|open[ _-]?delta|cbct|homopolaire",
     r"零序|开口三角|нулев\w*|ттнп",
 )
-_EARTH_WORD = words(r"neutral|earth|ground|(?<![-/])n", r"нейтрал\w*")
+_EARTH_WORD = words(r"neut(?:ral|ro|re)?|earth|ground|(?<![-/])n", r"нейтрал\w*")
 _SYNC_VOLTAGE = words(r"[uv]x|[uv]?sync?", r"抽取|同期")
 _QUANTITY_WORDS: dict[Quantity, re.Pattern[str]] = {
     "current": words(
-        r"currents?|curr?|amps?|strom|courant|corriente|corrente|stroom|prąd|ток", "电流|電流"
+        r"currents?|curr?|amps?|strom|courant|corriente|corrente|intensidad|stroom|prąd|ток",
+        "电流|電流",
     ),
     "voltage": words(
-        r"voltages?|volts?|phv|spannung|tensi[oó]ne?|tens[aã]o|spanning|napięcie",
+        r"voltages?|vol(?:ts?)?|phv|spannung|tensi[oó]ne?|tens[aã]o|spanning|napięcie",
         "电压|電壓|電圧|напряжение",
     ),
 }
 _LONE_SYMBOL = _pattern(rf"{_START}(?:[iu]|(?<!\d )(?<!\d)v)(?:abc)?{_END}")
+_THREE_PHASE = re.compile(r"(?<=[IV]-)3ph")  # SIPROTEC 5's "I-3ph" is not phase 3
 _FIRST_LETTER = _pattern(r"[\W\d_]*([iuv])")
 # Values that a relay works out, or receives from the far end of its line.
 _NOT_AN_INPUT = words(
@@ -134,7 +138,7 @@ def label_channels(channels: tuple[Channel, ...], trust_units: bool = False) -> 
 @lru_cache(maxsize=1024)  # each stretch of a record has the same channels
 def _label(channel: Channel, trust_units: bool) -> Label:
     name = unicodedata.normalize("NFKC", channel.name).strip()[:_LONGEST_NAME]
-    folded = name.translate(_LOOKALIKES)
+    folded = _THREE_PHASE.sub("___", name.translate(_LOOKALIKES))
     by_name, by_unit = _named_quantity(folded), parse_unit(channel.unit)[0]
     bay = (channel.bay or "").strip()
     if bay.isdecimal() or parse_unit(bay)[0]:  # some recorders keep other things in this field

@@ -1,6 +1,7 @@
 """Map a stream's channels to bays: by the site file, else by what they declare, else by name."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import count
 from typing import Any, TypeAlias
 
@@ -13,11 +14,12 @@ from cablewatch.core.site import BaySettings, Site
 from cablewatch.power.bays import Bay, build_bay, find_channel
 from cablewatch.power.buses import pair_voltages
 from cablewatch.power.names import Label, label_channels
-from cablewatch.power.opening import survey
+from cablewatch.power.opening import Survey, survey
 from cablewatch.power.quantities import label_by_name_or_unit, settle_quantities
 from cablewatch.power.residuals import add_residuals
 from cablewatch.power.sets import ChannelSet, find_sets, worth_keeping
 from cablewatch.power.units import parse_unit
+from cablewatch.power.wiring import check_wiring, opening_phasors
 
 _CHANNEL_KEYS = ("currents", "voltages", "line_voltages", "residual_current", "residual_voltage")
 _Plan: TypeAlias = tuple[BaySettings, tuple[str, ...]]
@@ -26,17 +28,23 @@ _Plan: TypeAlias = tuple[BaySettings, tuple[str, ...]]
 
 def map_bays(stream: Stream, opening: Floats, site: Site) -> tuple[Bay, ...]:
     """The bays of a continuous stream, given its first few cycles in each channel's unit."""
-    bays = []
-    for settings, notes in _plans(stream, opening, site):
+    if stream.kind != "continuous":
+        return ()
+    bays, seen = [], survey(opening, stream.rate_hz)
+    for settings, notes in _plans(stream, seen, site):
         try:
-            bays.append(build_bay(settings, stream.channels, notes))
+            bay = build_bay(settings, stream.channels, notes)
         except InputError as error:
             raise InputError(f"site file, bay {settings.name!r}: {error}") from error
+        wiring = check_wiring(bay, opening_phasors(bay, seen))
+        bays.append(replace(bay, notes=bay.notes + wiring.notes))
     return tuple(bays)
 
 
 def bay_settings(stream: Stream, opening: Floats, site: Site) -> tuple[BaySettings, ...]:
     """The bays of a site file that would give the same signals as `map_bays`."""
+    if stream.kind != "continuous":
+        return ()
     uses = Counter(channel.name for channel in stream.channels)
 
     def by_name(ref: Any) -> Any:
@@ -52,15 +60,13 @@ def bay_settings(stream: Stream, opening: Floats, site: Site) -> tuple[BaySettin
 
     return tuple(
         msgspec.structs.replace(bay, **{key: by_name(getattr(bay, key)) for key in _CHANNEL_KEYS})
-        for bay, _ in _plans(stream, opening, site)
+        for bay, _ in _plans(stream, survey(opening, stream.rate_hz), site)
     )
 
 
-def _plans(stream: Stream, opening: Floats, site: Site) -> list[_Plan]:
-    if stream.kind != "continuous":
-        return []
+def _plans(stream: Stream, seen: Survey, site: Site) -> list[_Plan]:
     listed = [bool(settings.channels) for settings in site.bay]
-    found = [] if listed and all(listed) else _discover(stream, opening)
+    found = [] if listed and all(listed) else _discover(stream.channels, seen)
     plans: dict[str, _Plan] = {}
     for settings in site.bay:
         if settings.channels:
@@ -98,9 +104,7 @@ def _namesake(settings: BaySettings, found: list[_Plan], only: bool) -> _Plan:
     )
 
 
-def _discover(stream: Stream, opening: Floats) -> list[_Plan]:
-    channels = stream.channels
-    seen = survey(opening, stream.rate_hz)
+def _discover(channels: tuple[Channel, ...], seen: Survey) -> list[_Plan]:
     to_base = np.array([parse_unit(channel.unit)[1] for channel in channels])
     primary = seen.phasors * to_base * [channel.primary_ratio for channel in channels]
     labels = label_by_name_or_unit(channels)

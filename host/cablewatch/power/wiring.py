@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cablewatch.power.bays import Bay, Signal
-from cablewatch.power.opening import rotation
+from cablewatch.power.opening import Survey, rotation
 from cablewatch.power.phasors import Phasors
 
 _DEAD_SHARE = 0.03  # of the other phases
@@ -28,11 +28,23 @@ class Wiring:
     """In the order of `signs`, whether a channel reads nothing beside two healthy phases."""
 
 
+def opening_phasors(bay: Bay, seen: Survey) -> Phasors:
+    """The phasors of a bay's currents and then its voltages, from a survey of its stream."""
+    phasors: list[complex] = []
+    for signals in (bay.currents, bay.voltages):
+        # Three channels of noise can fit any pattern, so a set counts only if one holds mains.
+        live = any(seen.phasors[at] for signal in signals for at, _ in signal.terms)
+        phasors += [live * sum(w * seen.fitted[at] for at, w in s.terms) for s in signals]
+    return np.array(phasors, np.complex128)
+
+
 def check_wiring(bay: Bay, phasors: Phasors) -> Wiring:
     """Check the phasors of a bay's currents and then its voltages over a steady cycle."""
     signals = bay.currents + bay.voltages
     phasors = np.where(abs(phasors) > [_noise(signal) for signal in signals], phasors, 0)
-    currents, voltages = np.split(phasors, [len(bay.currents)])
+    currents, voltages = phasors[: len(bay.currents)], phasors[len(bay.currents) :]
+    if all(rotation(three, 10, 1.2) > 0 for three in (currents, voltages) if three.any()):
+        return Wiring((1,) * len(signals), dead=(False,) * len(signals))
     # A displaced neutral can mimic a reversed VT, but only in the opposite phase order.
     voltage_signs = _signs(voltages, 10, 1.2, _sense(currents) or 1)
     current_signs = _signs(currents, *((20, 1.5) if _sense(voltages) else (12, 1.3)))

@@ -49,11 +49,13 @@ class BatchView:
         for report in (*outcome.remarks, *outcome.findings):
             if self._as_json:
                 print_json(report, outcome.source)
-            elif self._table and isinstance(report, Finding):
-                self._findings.append(report)
-            elif line := as_line(report):
+            elif not (self._table and isinstance(report, Finding)) and (line := as_line(report)):
                 text = f"{harmless(outcome.source)}: {line[0].lstrip()}"
                 click.echo(text, file=sys.stderr if self._table else None)
+        if self._table:
+            from cablewatch.terminal.tables import worth_a_row
+
+            self._findings += worth_a_row(outcome.findings)
         if outcome.error:
             self.failures += 1
             click.echo(f"Error: {harmless(outcome.error)}", file=sys.stderr)

@@ -90,6 +90,11 @@ def test_a_lone_unnamed_bay(names):
         "CT Ia, CT Ib, CT Ic, VT Ua, VT Ub, VT Uc",
         "Line In Ia, Line In Ib, Line In Ic, Bus I Ua, Bus I Ub, Bus I Uc",
         "IAW, IBW, ICW, VAY, VBY, VCY",
+        "IL1B, IL2B, IL3B, UL1B, UL2B, UL3B",
+        "IL1-A, IL2-A, IL3-A, UL1-A, UL2-A, UL3-A",
+        "IA LT1, IB LT1, IV LT1, VA LT1, VB LT1, VV LT1",
+        "B1_CUR_A, B1_CUR_B, B1_CUR_C, B1_VOL_A, B1_VOL_B, B1_VOL_C",
+        "Intensidad R, Intensidad S, Intensidad T, Tension R, Tension S, Tension T",
         "IGENA, IGENB, IGENC, VGENA, VGENB, VGENC",
         "Isa, Isb, Isc, Vsa, Vsb, Vsc",
         "I_load_a, I_load_b, I_load_c, V_bus_a, V_bus_b, V_bus_c",
@@ -129,6 +134,12 @@ def test_a_lone_named_bay(names):
 def test_residual_channels(current, voltage):
     (bay,) = bays(f"Ia, Ib, Ic, {current}, Va, Vb, Vc, {voltage}")
     assert layout(bay) == ([0, 1, 2], [4, 5, 6], [3, 7])
+
+
+@pytest.mark.parametrize("form", ["MP I-3ph 1:I {}", "I{}_G1", "I{}W"])
+def test_a_residual_is_named_like_its_phases(form):
+    (bay,) = bays(", ".join(map(form.format, "ABCG")))
+    assert layout(bay) == ([0, 1, 2], [], [3])
 
 
 @pytest.mark.parametrize(

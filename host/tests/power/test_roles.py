@@ -199,7 +199,8 @@ def test_every_field_record_maps_as_named(data_dir):
     names = ["Ia", "Ib", "Ic", "In", "Va", "Vb", "Vc"]
     found = {bays_in(path, rate_hz=4096, channels=names) for path in paths}
     assert len(paths) == 168
-    assert found == {mapped(names)}
+    assert {replace(bay, notes=()) for (bay,) in found} == set(mapped(names))
+    assert all("order A, C, B" in note for (bay,) in found for note in bay.notes)
 
 
 def test_every_bench_record_has_both_ends_of_the_generator(data_dir):
