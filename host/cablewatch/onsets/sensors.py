@@ -3,6 +3,7 @@
 import numpy as np
 
 from cablewatch.onsets.event import Event
+from cablewatch.onsets.window import EventWindow
 
 _GONE = 0.1
 _UNCHANGED = 0.2
@@ -27,3 +28,18 @@ def sensor_failure(event: Event, names: tuple[str, ...], *, fault_level: bool) -
     if dead.size:
         return f"{', '.join(names[k] for k in dead)} is dead, so the currents cannot be compared"
     return None
+
+
+def clipped(window: EventWindow) -> bool:
+    """Whether a phase current reached the limit of its converter after the onset."""
+    for values, signal in zip(window.values[:3], window.layout.currents, strict=True):
+        after = values[window.onset :]
+        low, high = signal.clip_limits or (-np.inf, np.inf)
+        if after.min() <= low + 1e-6 * abs(low) or after.max() >= high - 1e-6 * abs(high):
+            return True
+        # Many files state no limits, but a top that stays flat for an eighth of a cycle shows one.
+        top = np.abs(after) >= 0.995 * np.abs(after).max()
+        length = max(round(window.period / 8), 3)
+        if after.any() and np.convolve(top, np.ones(length)).max() >= length:
+            return True
+    return False
