@@ -9,7 +9,7 @@ from scipy.io import loadmat, whosmat
 from scipy.io.matlab import matfile_version
 
 from cablewatch.core.errors import InputError
-from cablewatch.formats.parts import Options, Part, check_unpacked_size, library_errors
+from cablewatch.formats.parts import Options, Part, check_claim, check_unpacked_size, library_errors
 from cablewatch.formats.table.arrays import variable_parts
 
 
@@ -18,8 +18,9 @@ def parts(path: Path, options: Options) -> Iterator[Part]:
     with library_errors("MATLAB file"):
         if matfile_version(name)[0] == 2:
             raise InputError("it is a version 7.3 MATLAB file; save it with the option -v7")
-        sizes = [8 * math.prod(shape) for _, shape, _ in whosmat(name)]
-        check_unpacked_size(sum(sizes))
+        declared = sum(math.prod(shape) for _, shape, _ in whosmat(name))
+        check_claim(declared, path.stat().st_size)
+        check_unpacked_size(8 * declared)
         variables = dict(_flattened("", loadmat(name, simplify_cells=True)))
     yield from variable_parts("MATLAB", variables, options)
 

@@ -1,6 +1,7 @@
 """What every reader must do."""
 
 import random
+import struct
 import subprocess
 import sys
 import tracemalloc
@@ -165,6 +166,13 @@ def test_an_array_header_that_claims_terabytes_is_refused(tmp_path):
         file.write(bytes(240))
     with pytest.raises(InputError, match="declares more samples"):
         read(tmp_path / "x.npy", rate_hz=1000)
+
+
+def test_a_matlab_header_that_claims_gigabytes_is_refused(tmp_path):
+    head = struct.pack("<5i", 0, 4 * 10**8, 1, 0, 2)  # Version 4: doubles, rows, columns.
+    (tmp_path / "x.mat").write_bytes(head + b"A\0" + bytes(240))
+    with pytest.raises(InputError, match="declares 400000000 samples"):
+        read(tmp_path / "x.mat", rate_hz=1000)
 
 
 def test_a_pickle_is_never_loaded(tmp_path):

@@ -127,6 +127,13 @@ def test_each_layout_gives_its_names_units_rate_and_values(load, text, channels)
     np.testing.assert_array_equal(waveform.values, VALUES[: len(recording.channels)])
 
 
+def test_a_header_of_thousands_of_settings_is_not_a_channel(load):
+    settings = "".join(f"Setting {n},{n}\n" for n in range(2500))
+    rows = "".join(f"{n / 1000},{n % 7}.5\n" for n in range(6000))
+    (waveform,) = load(f"{settings}TIME,CH1\n{rows}").waveforms
+    np.testing.assert_array_equal(waveform.values[0], np.arange(6000) % 7 + 0.5)
+
+
 def test_rohde_and_schwarz_keep_the_rate_in_a_second_file(tmp_path):
     (tmp_path / "a.Wfm.csv").write_text(body("{a}"))
     (tmp_path / "a.csv").write_text("RecordLength:200:\nResolution:1e-010:\n")

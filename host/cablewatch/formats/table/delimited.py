@@ -31,7 +31,7 @@ def parts_of_lines(
     stated_hz: float | None = None,
 ) -> Iterator[Part]:
     lines, unfinished = next(batches, ([], False))
-    body = _find_body(lines[:HEAD_ROWS], options, stated_hz)
+    body = _find_body(_head(lines), options, stated_hz)
     layout = body.layout
     table, row_count, unreadable = Table(layout.roles), 0, ""
     if layout.wordy:
@@ -49,6 +49,14 @@ def parts_of_lines(
     if layout.length and row_count < layout.length:
         yield Notice(f"The header declares {layout.length} samples; the file holds {row_count}.")
     yield About(file_format, table.channels)
+
+
+def _head(lines: list[str]) -> list[str]:
+    """The first lines, with at least as many of values as of header if the file has them."""
+    count, is_worded = HEAD_ROWS, re.compile(r"\W*[^\W\d]").match
+    while count < len(lines) and is_worded(lines[count // 2]) and not is_worded(lines[-count // 2]):
+        count *= 2
+    return lines[:count]
 
 
 def _find_body(lines: list[str], options: Options, stated_hz: float | None) -> Body:

@@ -13,7 +13,7 @@ from cablewatch.formats.table.numbers import is_blank, is_number
 Row: TypeAlias = Sequence[str]
 
 HEAD_ROWS = 2000
-"""The values must begin within this many rows."""
+"""How many rows are searched for the layout, unless the header is longer than half of them."""
 _STREAK = 6
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -43,6 +44,7 @@ def find_layout(
         del titles[column]
     point = decimal_mark(cell_at(row, column) for row in rows for column in titles)
 
+    @cache
     def probe(column: int) -> Floats:
         values: Floats = np.array(
             [number(cell_at(r, column), point) for r in grid.sample[:PROBE_ROWS]]

@@ -18,6 +18,7 @@ from cablewatch.formats.table.numbers import is_blank, number
 _SEPARATORS = "\t;,|"
 _SPACES = " "
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^\s)\]]*[)\]])?)')
+_GROUPING = re.compile(r'["(\[]')
 _FEW_LINES = 128
 
 
@@ -66,9 +67,11 @@ def _is_one_column(lines: list[str]) -> bool:
 def cells(line: str, separator: str) -> Row:
     line = line.strip("\x1a\0\ufeff")
     if separator == _SPACES:
+        if not _GROUPING.search(line):
+            return line.split()
         return [quoted or word for quoted, word in _WORD.findall(line)]
     if '"' not in line:
-        return [cell.strip() for cell in line.split(separator)]
+        return list(map(str.strip, line.split(separator)))
     try:
         row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:

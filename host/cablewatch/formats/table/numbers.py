@@ -9,6 +9,7 @@ from cablewatch.core.errors import InputError
 _SIGNS = str.maketrans("−–", "--", "'’ \u00a0\u202f\u2009")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．－＋", "0123456789.-+")
 _LEDGER_MINUS = re.compile(r"\((\d[^()]*)\)|(\d[^-]*)-")
+_USUAL = re.compile(r"-?[0-9]+\.[0-9]+")
 _INFINITY = re.compile(r"([-+−]?)(?:inf|infinity|∞)", re.IGNORECASE)
 _GROUP_SPACE = "['’ \u00a0\u202f\u2009]"
 
@@ -43,6 +44,8 @@ def is_blank(cell: str) -> bool:
 
 def number(cell: str, point: str) -> float:
     """A cell's value, which may be infinite, or NaN."""
+    if point == "." and _USUAL.fullmatch(cell):
+        return float(cell)
     cell = _plain(cell)
     if not _SPELLINGS[point].fullmatch(cell):
         infinity = _INFINITY.fullmatch(cell)
