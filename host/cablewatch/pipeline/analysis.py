@@ -78,8 +78,10 @@ class Analysis:
 
     def diagnose(self, window: Window) -> Finding | None:
         finding = self._diagnosis(window.diagnosis).diagnose(window)
-        if finding is None:
-            return None
+        return finding and self.answer(window, finding)
+
+    def answer(self, window: Window, finding: Finding) -> Finding:
+        """Issue a finding, placed where its window is."""
         return self._issue(
             replace(
                 finding,
@@ -88,7 +90,7 @@ class Analysis:
                 end_s=window.end_s,
                 unix_s=window.unix_s,
                 event_id=window.event_id,
-                provisional=window.provisional,
+                provisional=window.provisional or finding.settling,
                 alarm=finding.alarm and not window.provisional,
                 window=window,
             )
