@@ -21,6 +21,8 @@ _BATCH = 64
 class Schedule:
     steps: int
     learning_rate: float = 1e-3
+    batch: int = _BATCH
+    weight_decay: float = 0.05
 
 
 def fit(
@@ -45,15 +47,15 @@ def fit(
         0.0, schedule.steps - warm_up, warmup_target=schedule.learning_rate, warmup_steps=warm_up
     )
     model.compile(
-        keras.optimizers.AdamW(rate, weight_decay=0.05, global_clipnorm=1.0),
+        keras.optimizers.AdamW(rate, weight_decay=schedule.weight_decay, global_clipnorm=1.0),
         keras.losses.CategoricalCrossentropy(label_smoothing=0.02),
     )
     classes = model.output_shape[-1]
     batches = tf.data.Dataset.from_generator(
-        lambda: _batches(pools, classes, np.random.default_rng(seed)),
+        lambda: _batches(pools, classes, schedule.batch, np.random.default_rng(seed)),
         output_signature=(
-            tf.TensorSpec((_BATCH, *model.input_shape[1:])),
-            tf.TensorSpec((_BATCH, classes)),
+            tf.TensorSpec((schedule.batch, *model.input_shape[1:])),
+            tf.TensorSpec((schedule.batch, classes)),
         ),
     )
     model.fit(batches, steps_per_epoch=schedule.steps, shuffle=False, verbose=0)
@@ -70,11 +72,11 @@ def float_probabilities(
 
 
 def _batches(
-    pools: Sequence[tuple[Examples, float]], classes: int, random: np.random.Generator
+    pools: Sequence[tuple[Examples, float]], classes: int, size: int, random: np.random.Generator
 ) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
     shares = np.array([share for _, share in pools])
     while True:
-        counts = random.multinomial(_BATCH, shares / shares.sum())
+        counts = random.multinomial(size, shares / shares.sum())
         picks = [
             (pool, random.integers(len(pool), size=count))
             for (pool, _), count in zip(pools, counts, strict=True)

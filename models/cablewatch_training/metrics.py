@@ -40,4 +40,4 @@ def _mean_by_group(right: NDArray[Any], member: NDArray[Any], among: NDArray[Any
 
 
 def _rounded(value: Any) -> float:
-    return round(float(value), 3)
+    return round(float(value), 4)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from cablewatch.core.signals import Floats
 from cablewatch.dsp import ceemdan
 from cablewatch.onsets.event import Event
-from cablewatch.power.frequency import interpolate
 from cablewatch.power.phasors import sliding_phasors
+from cablewatch.power.resampling import resample
 
 CONTRACT = "incipient-1"
 """Names this input in a model's card. Any change to what the input means needs a new name."""
@@ -55,7 +55,7 @@ def network_input(event: Event) -> NDArray[np.float32]:
     step = event.period / SAMPLES_PER_CYCLE
     positions = event.onset + step * (np.arange(LENGTH) - _CYCLES_BEFORE * SAMPLES_PER_CYCLE)
     positions = np.maximum(positions[positions < event.values.shape[1] - 1], 0)
-    values, added = (_resample(x, positions, step) for x in (event.values, event.superimposed))
+    values, added = (resample(x, positions, step) for x in (event.values, event.superimposed))
 
     traces = [np.ones(positions.size), *_current_traces(event, values[:3], added[:3])]
     if event.has_voltages:
@@ -76,15 +76,6 @@ def decompose(superimposed: Floats) -> NDArray[np.float32]:
     signal[: phase.size] = _upright(phase)
     z_scored = (signal - signal.mean()) / (signal.std() or 1.0)
     return np.asarray(ceemdan(z_scored)[:_MODES], dtype=np.float32)
-
-
-def _resample(values: Floats, positions: Floats, step: float) -> Floats:
-    if step <= 1.5:
-        return interpolate(values, positions)
-    # The mean over each step, so that a fast recorder's spikes are neither missed nor aliased.
-    totals = np.cumsum(values, axis=1)
-    start, stop = (np.clip(positions + s * step - 0.5, 0, values.shape[1] - 1) for s in (-0.5, 0.5))
-    return (interpolate(totals, stop) - interpolate(totals, start)) / np.maximum(stop - start, 1e-9)
 
 
 def _upright(signal: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.incipient.signs import DIP, Signs, find_signs, line_part, smooth
 from cablewatch.onsets.event import Event, repeat_cycle
+from cablewatch.onsets.sensors import clipped
 from cablewatch.onsets.trigger import DISPLACED, neutral_shift
 from cablewatch.onsets.watcher import EventWindow
 from cablewatch.power.direction import Direction, energy_direction, power_flows_back
@@ -79,7 +80,7 @@ def measure(event: Event, window: EventWindow) -> Measures:
         direction_as_wired=as_wired,
         peak_a=float(np.abs(event.values[phases, event.onset :]).max()),
         superimposed_peak_a=float(np.abs(added[phases]).max()),
-        clipped=_clipped(window),
+        clipped=clipped(window),
         cycles=cycles,
         observed_cycles=event.observed_cycles,
         point_on_wave_deg=_point_on_wave_deg(event, phases),
@@ -132,20 +133,6 @@ def _direction(event: Event, signs: Signs, *, earth_fault: bool) -> Direction:
         behind = signs.dip > DIP and not (earth_fault or signs.fault_level)
         return "reverse" if behind else "unknown"
     return energy_direction(currents[:, first], voltages[:, first])
-
-
-def _clipped(window: EventWindow) -> bool:
-    for values, signal in zip(window.values[:3], window.layout.currents, strict=True):
-        after = values[window.onset :]
-        low, high = signal.clip_limits or (-np.inf, np.inf)
-        if after.min() <= low + 1e-6 * abs(low) or after.max() >= high - 1e-6 * abs(high):
-            return True
-        # Many files state no limits, but a top that stays flat for an eighth of a cycle shows one.
-        top = np.abs(after) >= 0.995 * np.abs(after).max()
-        length = max(round(window.period / 8), 3)
-        if after.any() and np.convolve(top, np.ones(length)).max() >= length:
-            return True
-    return False
 
 
 def _duration(event: Event) -> tuple[float, int]:
