@@ -26,6 +26,18 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
 @click.option("--cache", type=_FOLDER, help="Where finished steps are kept, so that a run resumes.")
 @click.option("--smoke", is_flag=True, help="A one-minute run that only shows that training works.")
+@click.option(
+    "--study",
+    "studies",
+    multiple=True,
+    metavar="NAME",
+    help="Write a study's tables and plots to --out, and no model. May be repeated, or be 'all'.",
+)
+@click.option(
+    "--tuning",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Decompose with the settings that `cablewatch tune --out` found.",
+)
 @click.option("--force", is_flag=True, help="Replace a model that is already in --out.")
 def main(
     diagnosis: str,
@@ -34,6 +46,8 @@ def main(
     seed: int,
     cache: Path | None,
     smoke: bool,
+    studies: tuple[str, ...],
+    tuning: Path | None,
     force: bool,
 ) -> None:
     """Rebuild a diagnosis's quantized model and its card."""
@@ -44,30 +58,46 @@ def main(
     from cablewatch.inference.card import MODEL_FILE
     from cablewatch_training.workshop import Workshop, fingerprint
 
-    out = out or Path(f"{diagnosis}-model")
-    if (out / MODEL_FILE).exists() and not force:
+    out = out or Path(f"{diagnosis}-{'studies' if studies else 'model'}")
+    if (out / MODEL_FILE).exists() and not force and not studies:
         raise OutputError(f"{out} already holds a model; choose another --out, or add --force")
     job = import_module(f"cablewatch_training.{diagnosis}.job")
-    if data is None and (root := os.environ.get("CABLEWATCH_DATA")):
+    studies = _chosen_studies(job, diagnosis, studies)
+    if tuning and not getattr(job, "TUNABLE", False):
+        raise click.UsageError(f"{diagnosis} has no decomposition that --tuning could set.")
+    tuned = {"tuning": tuning} if tuning else {}
+    if data is None and job.DATA_FOLDER and (root := os.environ.get("CABLEWATCH_DATA")):
         data = Path(root, job.DATA_FOLDER)
-    cache = (
-        cache or user_cache_path("cablewatch")
-    ) / f"{diagnosis}-{fingerprint(data, seed, smoke)}"
+    version = fingerprint(data, seed, smoke, tuning and tuning.read_bytes())
+    cache = (cache or user_cache_path("cablewatch")) / f"{diagnosis}-{version}"
     try:
         out.mkdir(parents=True, exist_ok=True)
         shop = Workshop(cache)
     except OSError as error:
         raise OutputError(f"cannot create {error.filename}: {error.strerror}") from error
     shop.say(f"measured records: {data}" if data else "no --data, so training on simulation only")
-    content, card = job.train(data, seed, shop, smoke=smoke)
+    if studies:
+        job.study(studies, data, seed, shop, out, smoke=smoke, **tuned)
+        shop.tidy()
+        click.echo(f"Wrote {out}.")
+        return
+    content, card, *others = job.train(data, seed, shop, smoke=smoke, **tuned)
 
     from cablewatch_training.export import save
 
-    save(content, card, out)
+    save(content, card, out, *others)
     shop.tidy()
     _print_scores(card.metrics)
     click.echo(f"Wrote {out}. To use it, put this in the site file:")
     click.echo(f"[models]\n{diagnosis} = '{out.resolve()}'")
+
+
+def _chosen_studies(job: Any, diagnosis: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    offered = tuple(getattr(job, "STUDIES", ()))
+    if unknown := [name for name in names if not offered or name not in (*offered, "all")]:
+        choices = f"choose from {', '.join(offered)} or all" if offered else "it has none"
+        raise click.UsageError(f"{diagnosis} has no study {unknown[0]!r}: {choices}.")
+    return tuple(name for name in offered if name in names or "all" in names)
 
 
 def _print_scores(metrics: dict[str, Any]) -> None:

@@ -22,9 +22,10 @@ def quantize(build: Builder, weights: Weights) -> bytes:
         return bytes(converter.convert())
 
 
-def save(content: bytes, card: Card, folder: Path) -> None:
+def save(content: bytes, card: Card, folder: Path, others: dict[str, bytes] | None = None) -> None:
     try:
-        (folder / MODEL_FILE).write_bytes(content)
+        for name, stored in {MODEL_FILE: content, **(others or {})}.items():
+            (folder / name).write_bytes(stored)
         write_card(card, folder)
     except OSError as error:
         raise OutputError(f"cannot write the model to {folder}: {error.strerror}") from error

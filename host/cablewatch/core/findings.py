@@ -9,6 +9,8 @@ from cablewatch.core.signals import Floats, Stream
 
 NONE = "none"
 UNDETERMINED = "undetermined"
+SIGNAL_ENDS = "the signal ends"
+"""Why watchers are interrupted at the end of the source, and at no other time."""
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -61,6 +63,10 @@ class Finding:
     evidence: dict[str, Any] = field(default_factory=dict)
     model: str | None = None
     provisional: bool = False
+    settling: bool = False
+    """Whether it is a running answer: provisional, but worth showing in full."""
+    folded: bool = False
+    """One of a crowd, which a later finding counts. Only `--json` and the API give it."""
     window: Window | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -79,6 +85,7 @@ class Finding:
             "label": self.label,
             "confidence": None if self.confidence is None else round(self.confidence, 3),
             "alarm": self.alarm,
+            **({"folded": True} if self.folded else {}),
             "start_s": _seconds(self.start_s),
             "end_s": _seconds(self.end_s),
             **({} if self.row is None else {"row": self.row}),

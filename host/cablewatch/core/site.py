@@ -109,6 +109,13 @@ class Source(_Table, frozen=True):
     """Makes it a Modbus device, whose indicators are polled."""
 
 
+class BurstSettings(_Table, frozen=True):
+    """CEEMDAN's settings, in place of those that the model was trained with."""
+
+    noise: Annotated[float, msgspec.Meta(ge=0.01, le=1)] | None = None
+    ensemble: Annotated[int, msgspec.Meta(ge=1, le=1000)] | None = None
+
+
 class HistorySettings(_Table, frozen=True):
     file: str | None = None
     budget_gb: _Positive = 5.0
@@ -200,6 +207,7 @@ class Site(_Table, frozen=True):
     bay: tuple[BaySettings, ...] = ()
     models: dict[str, str] = {}
     """For each diagnosis that should not use the shipped model, the folder that holds another."""
+    burst: BurstSettings = BurstSettings()
     history: HistorySettings = HistorySettings()
     alarms: AlarmSettings = AlarmSettings()
     captures: CaptureSettings | None = None
@@ -309,6 +317,7 @@ def _in_users_words(message: str) -> str:
 
 
 _SERVICE: dict[str, type[_Table]] = {
+    "burst": BurstSettings,
     "history": HistorySettings,
     "alarms": AlarmSettings,
     "captures": CaptureSettings,

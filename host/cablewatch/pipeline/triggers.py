@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cablewatch.core.findings import Window
+from cablewatch.core.findings import SIGNAL_ENDS, Window
 from cablewatch.core.signals import Block, Channel, Gap, Notice, Stream
 from cablewatch.core.site import Site
 from cablewatch.diagnoses import OBSTACLES, Diagnosis, Watcher
@@ -13,8 +13,6 @@ from cablewatch.onsets.watcher import BayWatcher
 from cablewatch.power.bays import Bay
 from cablewatch.power.opening import opening_samples
 from cablewatch.power.roles import map_bays
-
-SIGNAL_ENDS = "the signal ends"
 
 
 @dataclass(slots=True)
@@ -50,7 +48,7 @@ class Triggers:
         if stream.id not in self._routes:
             for old in list(self._routes.values()):
                 if (old.stream.kind, old.stream.channels) == (stream.kind, stream.channels):
-                    found += self._interrupt(self._routes.pop(old.stream.id), SIGNAL_ENDS)
+                    found += self._interrupt(self._routes.pop(old.stream.id), "the signal stops")
             self._routes[stream.id] = _Route(stream)
         route = self._routes[stream.id]
         if route.next_index not in (None, block.first):
@@ -58,7 +56,7 @@ class Triggers:
         route.next_index = block.end
         route.held.append(block)
         opened = block.end - route.held[0].first >= opening_samples(stream.rate_hz)
-        if route.watchers is not None or stream.tabular or opened:
+        if route.watchers is not None or stream.tabular or stream.kind == "burst" or opened:
             found += self._release(route)
         return found
 

@@ -21,7 +21,7 @@ _LAST = ("summary", "event_id", "model", "row", "evidence")
 
 def worth_a_row(findings: Sequence[Finding]) -> Sequence[Finding]:
     """Of one file's findings, those that say something, or one that says nothing happened."""
-    return [finding for finding in findings if finding.label != NONE] or findings[:1]
+    return [f for f in findings if f.label != NONE and not f.folded] or findings[:1]
 
 
 def print_table(findings: Sequence[Finding], console: Console) -> None:

@@ -8,12 +8,13 @@ from typing import Any
 from cablewatch.core.findings import UNDETERMINED, Finding
 from cablewatch.core.signals import Gap, Notice, Skip
 from cablewatch.core.text import harmless
+from cablewatch.history.alarms import Alarm
 from cablewatch.pipeline.summary import Summary
 
 
 def as_json(report: object, source: str) -> dict[str, Any] | None:
     """None for what only the live view shows."""
-    if isinstance(report, Finding | Summary):
+    if isinstance(report, Finding | Summary | Alarm):
         return report.to_dict()
     if isinstance(report, Gap):
         stream = report.stream
@@ -33,9 +34,14 @@ def as_json(report: object, source: str) -> dict[str, Any] | None:
     return None
 
 
-def as_line(report: object) -> tuple[str, str] | None:
-    """The line and its style, or None for what only the live view shows."""
+def as_line(report: object, source: str = "") -> tuple[str, str] | None:
+    """The line and its style, or None for what only the live view shows.
+
+    Give the `source` where there are several.
+    """
     if isinstance(report, Finding):
+        if report.folded:
+            return None
         text, style = f"{_when(report)}  {verdict_line(report)}", style_of(report)
     elif isinstance(report, Gap):
         text, style = f"{report.stream.time_s(report.first):9.3f} s  {gap_line(report)}", "yellow"
@@ -44,11 +50,13 @@ def as_line(report: object) -> tuple[str, str] | None:
         style = "yellow"
     elif isinstance(report, Notice):
         text, style = report.text, "yellow" if report.problem else "dim"
+    elif isinstance(report, Alarm):
+        text, style = alarm_line(report), alarm_style(report)
     elif isinstance(report, Summary):
         text, style = summary_line(report), "bold"
     else:
         return None
-    return harmless(text), style
+    return harmless(f"{text} ({source})" if source else text), style
 
 
 def style_of(finding: Finding) -> str:
@@ -62,8 +70,21 @@ def verdict_line(finding: Finding) -> str:
     confidence = "" if finding.confidence is None else f", {finding.confidence:.0%}"
     bay = f"{finding.bay}: " if finding.bay else ""
     # A provisional label may change, so its details would only mislead.
-    summary = "An event has begun; observing it." if finding.provisional else finding.summary
+    early = finding.provisional and not finding.settling
+    summary = "An event has begun; observing it." if early else finding.summary
     return f"{rank}  {bay}{summary} [{finding.diagnosis}: {finding.label}{confidence}]"
+
+
+def alarm_line(alarm: Alarm) -> str:
+    level = f" ({alarm.level})" * (alarm.change in (None, "raised", "escalated", "returned"))
+    name = " ".join(map(str, filter(None, ("Alarm", alarm.id, alarm.change))))
+    return f"{name}{level}: {alarm.text}"
+
+
+def alarm_style(alarm: Alarm) -> str:
+    if alarm.change == "cleared" or alarm.acknowledged_unix_s is not None:
+        return "dim"
+    return "bold red" if alarm.level == "critical" else "yellow"
 
 
 def gap_line(gap: Gap) -> str:
