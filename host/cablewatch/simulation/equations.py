@@ -15,12 +15,14 @@ import numpy as np
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from cablewatch.core.signals import Floats
+from cablewatch.simulation import lines
 from cablewatch.simulation.network import (
     EARTH,
     Arc,
     Branch,
     Capacitor,
     Element,
+    Line,
     Probe,
     Switch,
     Varistor,
@@ -65,7 +67,7 @@ class Equations:
         self.switches = [e for e in elements if isinstance(e, Switch)]
         self.arcs = [e for e in elements if isinstance(e, Arc)]
         self.varistors = [e for e in elements if isinstance(e, Varistor)]
-        linear = [e for e in elements if isinstance(e, Branch | Capacitor)]
+        linear = [e for e in elements if isinstance(e, Branch | Capacitor | Line)]
         linear.sort(key=_has_history, reverse=True)
         self.orders = sorted({k for e in linear if isinstance(e, Branch) for k in e.emf_v})
         self.states = sum(len(e.start) for e in linear if _has_history(e))
@@ -140,21 +142,26 @@ class Equations:
         return sum(rows, np.zeros(self.inputs))
 
     @_one_thread
-    def steady_inputs(self, solution: Solution, line_hz: float, time_s: float) -> Floats:
-        """The inputs in the periodic state of the stepped equations, so that nothing settles."""
+    def steady_state(
+        self, solution: Solution, line_hz: float, time_s: float
+    ) -> tuple[Floats, lines.Waves]:
+        """The inputs and the lines' waves in the periodic state, so that nothing settles."""
         states = self.states
+        cables = [e for e in self.elements.values() if isinstance(e, Line)]
+        waves = lines.at_rest(cables, [self._spans[c.name].start for c in cables], self._step_s)
         inputs = np.zeros(self.inputs)
         for index, order in enumerate(self.orders):
             pair = slice(states + 2 * index, states + 2 * index + 2)
             j_omega = 2j * np.pi * line_hz * order
             cos_sin = np.array([1.0, -1.0j]) * np.exp(j_omega * time_s)
-            advance = np.exp(j_omega * self._step_s) * np.eye(states)
-            history = np.linalg.solve(
-                advance - solution.trapezoidal[:, :states], solution.trapezoidal[:, pair] @ cos_sin
-            )
+            turn = np.exp(j_omega * self._step_s)
+            own, driven = solution.trapezoidal[:, :states], solution.trapezoidal[:, pair] @ cos_sin
+            travel = lines.travel(waves, turn, states)
+            history = np.linalg.solve(turn * np.eye(states) - travel @ own, travel @ driven)
+            lines.add_steady_state(waves, turn, own @ history + driven)
             inputs[:states] += history.real
             inputs[pair] = cos_sin.real
-        return inputs
+        return inputs, waves
 
     def _history(self, rule: Floats, conductor_v: Floats, current_a: Floats) -> Floats:
         n = self.states
@@ -177,8 +184,12 @@ class Equations:
         starts, finishes = np.transpose(indices)
         self._incidence = identity[:, starts] - identity[:, finishes]
 
-    def _stamp(self, element: Branch | Capacitor) -> None:
+    def _stamp(self, element: Branch | Capacitor | Line) -> None:
         span, size = self._spans[element.name], len(element.start)
+        if isinstance(element, Line):  # by either rule, its "history" is the wave that departs
+            self._conductance[span, span] = surge = np.eye(size) / element.surge_ohm
+            self._trapezoidal[:, span, span] = self._euler[:, span, span] = surge, np.eye(size)
+            return
         if isinstance(element, Capacitor):
             reactive = phase_matrix(element.capacitance_f, size) * (2.0 / self._step_s)
             loss = phase_matrix(element.conductance_s, size)
@@ -201,5 +212,5 @@ class Equations:
             self._emf[span, column + 1] = -np.asarray(phasors).imag
 
 
-def _has_history(element: Branch | Capacitor) -> bool:
-    return isinstance(element, Capacitor) or bool(np.count_nonzero(element.inductance_h))
+def _has_history(element: Branch | Capacitor | Line) -> bool:
+    return not isinstance(element, Branch) or bool(np.count_nonzero(element.inductance_h))

@@ -82,7 +82,33 @@ class Varistor:
     exponent: float = 30.0
 
 
-Element: TypeAlias = Branch | Capacitor | Switch | Arc | Varistor
+@dataclass(frozen=True, slots=True)
+class Line:
+    """Travelling waves between one conductor and earth, as in a screened cable.
+
+    Its conductors 0 and 1 carry the currents into its near and far ends.
+    """
+
+    name: str
+    near: str
+    far: str
+    surge_ohm: float
+    delay_s: float
+    skin_db: float = 0.0
+    """The loss at 1 MHz that grows as the root of the frequency."""
+    cutoff_hz: float = math.inf
+    """The corner above which the insulation and its screens take the rest."""
+
+    @property
+    def start(self) -> Nodes:
+        return self.near, self.far
+
+    @property
+    def end(self) -> Nodes:
+        return EARTH, EARTH
+
+
+Element: TypeAlias = Branch | Capacitor | Line | Switch | Arc | Varistor
 
 
 @dataclass(frozen=True, slots=True)

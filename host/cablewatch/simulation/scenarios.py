@@ -1,9 +1,10 @@
 """What the simulated device can be connected to. Listing these does not load the solver."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from cablewatch.core.signals import Channel, Floats
+from cablewatch.simulation.network import Element
 from cablewatch.simulation.sensors import Sensor
 
 CHANNELS = (
@@ -20,11 +21,13 @@ class Scenario:
     line_hz: float = 50.0
     channels: tuple[Channel, ...] = CHANNELS
 
-    def signal(self, rate_hz: float, seed: int = 0) -> Iterator[Floats]:
+    def signal(
+        self, rate_hz: float, seed: int = 0, on_make: Callable[[float, Element], None] | None = None
+    ) -> Iterator[Floats]:
         """Primary values without end, in chunks of about 0.1 s shaped (channels, samples)."""
         from cablewatch.simulation.timelines import TIMELINES, play
 
-        return play(TIMELINES[self.name], self.line_hz, rate_hz, seed)
+        return play(TIMELINES[self.name], self.line_hz, rate_hz, seed, on_make)
 
 
 def _sensors(phase_a: float, residual_a: float) -> tuple[Sensor, ...]:

@@ -84,7 +84,7 @@ class Solver:
         ).reshape(-1, 4)
         self._solutions: dict[frozenset[str], tuple[Solution, Floats]] = {}
         self._solution, self._columns = self._solve()
-        self._inputs = equations.steady_inputs(self._solution, line_hz, start_s)
+        self._inputs, self._waves = equations.steady_state(self._solution, line_hz, start_s)
         self._history = self._solution.trapezoidal @ self._inputs
         self._changed = False
         self._waiters: list[_Waiter] = []
@@ -197,6 +197,7 @@ class Solver:
         burning = np.flatnonzero(self._arcs[:, stepping.CONDUCTANCE])
         done, self._half_steps = stepping.advance(
             stepping.State(self._inputs, self._history, self._arcs, self._varistors),
+            self._waves,
             self._columns,
             self._solution.euler,
             turns.view(np.float64).reshape(-1, 2),

@@ -20,6 +20,7 @@ from cablewatch.simulation.network import (
     Capacitor,
     Current,
     Element,
+    Line,
     Probe,
     Switch,
     Varistor,
@@ -39,6 +40,8 @@ def netlist(start: Solver, elements: Sequence[Element], changes: Sequence[Change
             lines += _branch(start, element)
         elif isinstance(element, Capacitor):
             lines += _capacitor(start, element)
+        elif isinstance(element, Line):
+            lines.append(_lossless_line(start, element))
         elif isinstance(element, Varistor):
             lines += _varistor(element)
         else:
@@ -135,6 +138,13 @@ def _varistor(varistor: Varistor) -> Iterator[str]:
     law = f"{varistor.current_a} * {share} * abs({share}) ^ {varistor.exponent - 1}"
     yield f"v{name} {_word(varistor.start)} {name}_in 0"
     yield f"b{name} {name}_in {second} i = {law}"
+
+
+def _lossless_line(start: Solver, line: Line) -> str:
+    ends = enumerate(line.start)
+    state = (start.read(p) for k, node in ends for p in (Voltage(node), Current(line.name, k)))
+    place = f"t{_word(line.name)} {_word(line.near)} 0 {_word(line.far)} 0"
+    return f"{place} z0={line.surge_ohm} td={line.delay_s} ic={','.join(map(str, state))}"
 
 
 def _gap(gap: Switch | Arc, changes: Sequence[Change]) -> Iterator[str]:

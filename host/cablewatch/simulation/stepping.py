@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cablewatch.core.signals import Floats
 from cablewatch.dsp.compiling import kernel, step
 from cablewatch.dsp.vectors import lanes, load, splat, store, total
+from cablewatch.simulation.lines import Waves, arrive, carry
 from cablewatch.simulation.network import Varistor
 
 # What a watch tests, and the columns of the table of watches.
@@ -56,6 +57,7 @@ def as_columns(rows: Sequence[Floats]) -> Floats:
 @kernel
 def advance(
     state: State,
+    waves: Waves,
     columns: Floats,
     euler: Floats,
     half_turns: Floats,
@@ -80,6 +82,7 @@ def advance(
     while done < len(samples):
         halves = 1 if half_steps else 2
         _load_inputs(inputs, history, half_turns, halves)
+        arrive(waves, inputs)
         _combine(columns, inputs, outputs)
         for _ in range(_MOST_SWEEPS):  # Gauss-Seidel, between the arcs and each varistor
             _solve_arcs(columns, inputs, outputs, states, first_arc, arcs, burning, work)
@@ -93,6 +96,7 @@ def advance(
         for k in range(states):
             history[k] = outputs[k] if abs(outputs[k]) > _NEGLIGIBLE_A else 0.0
         if half_steps % 2 == 0:
+            carry(waves, outputs)
             for k in range(samples.shape[1]):
                 samples[done, k] = outputs[states + len(arcs) + len(varistors) + k]
             done += 1

@@ -13,9 +13,9 @@ from numpy.random import Generator
 from cablewatch.core.signals import Floats
 from cablewatch.simulation import events
 from cablewatch.simulation.controls import Strike, arcing
-from cablewatch.simulation.network import EARTH, Arc, phases
+from cablewatch.simulation.network import EARTH, Arc, Element, phases
 from cablewatch.simulation.sampling import LEAD_SAMPLES, Sampler, with_residual
-from cablewatch.simulation.solver import Control, Part, Process, Solver, Wait
+from cablewatch.simulation.solver import Change, Control, Part, Process, Solver, Wait
 from cablewatch.simulation.substation import (
     HEAD,
     MONITORED,
@@ -39,11 +39,23 @@ _MOTOR_A = 35.0
 _JOINT, _END = phases(f"{MONITORED} joint"), phases(f"{MONITORED} end")
 
 
-def play(timeline: Timeline, line_hz: float, rate_hz: float, seed: int) -> Iterator[Floats]:
+def play(
+    timeline: Timeline,
+    line_hz: float,
+    rate_hz: float,
+    seed: int,
+    on_make: Callable[[float, Element], None] | None = None,
+) -> Iterator[Floats]:
+    """`on_make` is told when a switch closes or an arc strikes."""
+
+    def on_change(change: Change) -> None:
+        if on_make and change.conducts:
+            on_make(change.time_s, solver.element(change.name))
+
     random, sampler = np.random.default_rng(seed), Sampler(rate_hz)
     plant, parts = timeline(line_hz, random)
     parts = [*substation(plant), *parts, partial(_drift, plant=plant, random=random)]
-    solver = Solver(parts, HEAD, plant.actual_hz, sampler.step_s, sampler.start_s)
+    solver = Solver(parts, HEAD, plant.actual_hz, sampler.step_s, sampler.start_s, on_change)
     sampler.sample(solver.run((LEAD_SAMPLES - 1) * sampler.steps))
     steps = math.ceil(_CHUNK_S * rate_hz) * sampler.steps
     while True:
