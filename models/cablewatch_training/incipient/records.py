@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from cablewatch.core.findings import SIGNAL_ENDS
 from cablewatch.core.signals import Block, Channel, Floats, Stream
 from cablewatch.core.site import Site
 from cablewatch.onsets.watcher import BayWatcher, EventWindow
-from cablewatch.pipeline.triggers import SIGNAL_ENDS
 from cablewatch.power.bays import Bay, Signal
 
 _NAMES = ("Ia", "Ib", "Ic", "Va", "Vb", "Vc")
