@@ -1,0 +1,1 @@
+"""Sheath currents of cable circuits that share a tunnel, as phasors."""
