@@ -184,7 +184,8 @@ def _load_change(event: Event, shift: float | None) -> tuple[float, float] | Non
     )
     change = (last - before) / before.max()
     doubt = 2 * np.abs(last - earlier) / before.max()
-    if last.max() > 0.1 * before.max() and event.has_voltages:
+    pole_open = (abs(late[:3]) < 0.3 * abs(event.before[:3])).any() and change.max() < 0.2
+    if event.has_voltages and not pole_open:
         # A fault that is still there changes the currents too: by its dip, and by its own current.
         scales = event.voltage_scales[:, 0] / np.sqrt(2)
         sag = _line_sizes(event.before[3:] / scales) - _line_sizes(late[3:] / scales)

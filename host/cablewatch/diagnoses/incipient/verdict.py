@@ -110,6 +110,7 @@ def decide(
     if refused := _unsupported(proposed.label, measures):
         return refused
     in_kind = float(probabilities[:2].sum()) if proposed.label in SELF_CLEARING else None
+    proposed = _by_length(proposed, in_kind, measures)
     certainty = in_kind or proposed.confidence or 0.0
     low_impedance = earthing in ("solid", "resistor")
     reason = _blind_spot(proposed.label, measures, neutral_matters=not (to_earth or low_impedance))
@@ -121,9 +122,15 @@ def decide(
         reason = reason or "the event fits no class clearly"
     if reason:
         return Verdict(UNDETERMINED, reason=reason)
-    # The current shows the arc's length directly if it is at fault level, or strikes again.
+    return proposed
+
+
+def _by_length(proposed: Verdict, in_kind: float | None, measures: Measures) -> Verdict:
+    """The current shows an arc's length directly if it is at fault level, or strikes again."""
     restrikes = measures.signs.earth and measures.direction == "forward" and measures.strikes > 2
-    plain_to_see = restrikes or (measures.signs.fault_level and measures.direction != "reverse")
+    # A lightly loaded feeder rings at fault level too, when the event is behind it.
+    ringing = measures.direction == "reverse" and measures.signs.dip < DIP
+    plain_to_see = restrikes or (measures.signs.fault_level and not ringing)
     if proposed.label == SUB_CYCLE and plain_to_see and measures.cycles > _SURELY_MULTI_CYCLE:
         return Verdict(MULTI_CYCLE, in_kind)
     return proposed

@@ -118,3 +118,49 @@ def test_too_low_a_rate_is_refused_with_the_reason(feeder, diagnose):
     (finding,) = diagnose(f.values, f.rate_hz)
     assert finding.label == "undetermined"
     assert "600 S/s is too low" in finding.evidence["reason"]
+
+
+def test_a_dip_on_a_bay_that_carries_only_noise_raises_no_alarm(feeder, diagnose):
+    f = feeder()
+    f.values[:3] = np.random.default_rng(1).normal(0, 4, f.values[:3].shape).round()
+    f.values[3:, f.time_s > 0.1] *= 0.84
+    assert {finding.label for finding in diagnose(f.values, f.rate_hz)} <= {
+        "undetermined",
+        "disturbance",
+    }
+
+
+def test_a_heavy_balanced_start_that_holds_the_voltage_raises_no_alarm(feeder, diagnose):
+    f = feeder()
+    running = f.time_s > 0.1
+    f.values[:3] += 1500 * np.sin(f.angles - 1.3) * running
+    f.values[3:, running] *= 0.84
+    (finding,) = diagnose(f.values, f.rate_hz)
+    assert finding.label in ("undetermined", "disturbance")
+
+
+def test_a_breaker_that_opens_on_a_heavy_load_is_no_fault(feeder, diagnose):
+    f = feeder()
+    f.values[:3] *= 10
+    f.scale_load(0, 0.1033)
+    assert diagnose(f.values, f.rate_hz)[0].label == "disturbance"
+
+
+def test_spikes_on_dead_equipment_are_not_a_fault(diagnose):
+    values = np.random.default_rng(0).normal(0, 0.01, (6, 4000))
+    values[0, 2000:2003] = 5
+    assert {finding.label for finding in diagnose(values, 4000.0)} == {"undetermined"}
+
+
+@pytest.mark.parametrize(("decay_cycles", "label"), [(3, "sub_cycle"), (np.inf, "permanent")])
+def test_a_low_current_earth_fault_is_judged_by_its_neutral(feeder, diagnose, decay_cycles, label):
+    f = feeder()
+    since_cycles = f.time_s * 50 - 5.25
+    neutral = -9000 * np.sin(f.angles[0]) * np.exp(-since_cycles.clip(0) / decay_cycles)
+    neutral *= since_cycles >= 0
+    f.values[3:] += neutral
+    f.values[0, 1:] -= 0.03 * np.diff(neutral)  # what charges the other feeders
+    (finding,) = diagnose(f.values, f.rate_hz)
+    assert (finding.label, finding.evidence["phase"], finding.alarm) == (label, "A", True)
+    (blind,) = diagnose(f.values[:3], f.rate_hz, ("Ia", "Ib", "Ic"))
+    assert blind.label in ("undetermined", "disturbance")

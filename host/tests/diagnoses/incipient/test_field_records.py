@@ -65,3 +65,11 @@ def test_a_motor_start_on_seven_feeders_raises_no_alarm(data_dir):
     findings = cablewatch.analyze(path, only="incipient")
     assert "disturbance" in [finding.label for finding in findings]
     assert not [finding for finding in findings if finding.alarm]
+
+
+@pytest.mark.parametrize("name", ["1991-ascii-sel", "test1", "xtz", "ygz", "ymz"])
+def test_relay_records_of_tripped_lines_are_permanent_and_never_incipient(data_dir, name):
+    (path,) = (data_dir / "user-files" / "comtrade").glob(f"*/{name}.cfg")
+    findings = cablewatch.analyze(path, only="incipient")
+    assert {finding.label for finding in findings if finding.alarm} == {"permanent"}
+    assert not {"sub_cycle", "multi_cycle"} & {finding.label for finding in findings}

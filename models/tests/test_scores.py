@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+pytest.importorskip("sklearn", reason="needs the train extra")
+
+from cablewatch.core.errors import InputError
+from cablewatch.inference.model import tempered
+from cablewatch_training.calibration import calibration_error, fit_temperature
+from cablewatch_training.examples import group_folds
+from cablewatch_training.metrics import score
+
+
+def test_scores_by_record_and_by_group():
+    scores = score(list("aaaab"), ["a", "a", "a", "undetermined", "b"], list("11123"))
+    assert (scores["accuracy"], scores["mean_group_accuracy"]) == (0.8, 0.667)
+    assert scores["recall"] == {"a": 0.75, "b": 1.0}
+    assert scores["recall_by_group"] == {"a": 0.5, "b": 1.0}
+    assert scores["confusion"]["a"] == {"a": 3, "undetermined": 1}
+
+
+def test_copies_of_a_record_do_not_narrow_the_interval():
+    truth, answers, groups = ["a"] * 10, ["a"] * 7 + ["b"] * 3, list("0123456789")
+    once, often = (score(truth * n, answers * n, groups * n) for n in (1, 50))
+    assert once["accuracy_interval"] == often["accuracy_interval"]
+
+
+def test_every_group_is_held_out_exactly_once():
+    groups = [str(k % 13) for k in range(90)]
+    folds = group_folds(["ab"[k % 13 % 2] for k in range(90)], groups, 5, seed=0)
+    assert sorted(group for fold in folds for group in fold) == sorted(set(groups))
+    assert all(folds)
+
+
+def test_too_few_groups_are_refused():
+    with pytest.raises(InputError, match="needs 5 groups, not 2"):
+        group_folds(list("abab"), list("1212"), 5, seed=0)
+
+
+def test_a_known_overconfidence_is_undone():
+    random = np.random.default_rng(0)
+    true = random.dirichlet(np.ones(3), 5000).astype(np.float32)
+    labels = (random.random(5000)[:, None] > true.cumsum(axis=1)).sum(axis=1)
+    stated = tempered(true, 0.5)
+    temperature = fit_temperature(stated, labels, list(map(str, range(5000))))
+    assert temperature == pytest.approx(2, abs=0.15)
+    right = true.argmax(axis=1) == labels
+    assert calibration_error(stated.max(axis=1), right) > 0.1
+    assert calibration_error(tempered(stated, temperature).max(axis=1), right) < 0.03
