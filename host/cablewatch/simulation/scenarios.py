@@ -20,6 +20,8 @@ class Scenario:
     sensors: tuple[Sensor, ...]
     line_hz: float = 50.0
     channels: tuple[Channel, ...] = CHANNELS
+    storm: bool = False
+    """Whether bursts come as fast as a USB link carries them."""
 
     def signal(
         self, rate_hz: float, seed: int = 0, on_make: Callable[[float, Element], None] | None = None
@@ -56,6 +58,12 @@ SCENARIOS = {
             "earth-fault",
             "A coil-earthed feeder: arcs on phase C, one on its neighbour, then a lasting fault",
             _sensors(2000.0, 2000.0),
+        ),
+        Scenario(
+            "storm",
+            "140 bursts a second: a high-resistance arc on phase B, among interference",
+            _sensors(8000.0, 8000.0),
+            storm=True,
         ),
     )
 }

@@ -175,4 +175,5 @@ TIMELINES: dict[str, Timeline] = {
     "healthy": _healthy,
     "failing-joint": _failing_joint,
     "earth-fault": _earth_fault,
+    "storm": lambda line_hz, _: (_plant(line_hz, Neutral("solid")), []),
 }
