@@ -32,6 +32,17 @@ class Scenario:
         return play(TIMELINES[self.name], self.line_hz, rate_hz, seed, on_make)
 
 
+class TunnelScenario(Scenario):
+    """Sheath currents, which come from a phasor model and not from the transient solver."""
+
+    def signal(
+        self, rate_hz: float, seed: int = 0, on_make: Callable[[float, Element], None] | None = None
+    ) -> Iterator[Floats]:
+        from cablewatch.simulation.sheaths.demo import tunnel_survey, waveforms
+
+        return waveforms(tunnel_survey(seed), self.line_hz, rate_hz)
+
+
 def _sensors(phase_a: float, residual_a: float) -> tuple[Sensor, ...]:
     """Protection-class CTs and voltage dividers, each with about 0.8 counts of noise."""
     currents = (
@@ -64,6 +75,12 @@ SCENARIOS = {
             "140 bursts a second: a high-resistance arc on phase B, among interference",
             _sensors(8000.0, 8000.0),
             storm=True,
+        ),
+        TunnelScenario(
+            "tunnel",
+            "Twelve clamps on the sheaths of four 110 kV circuits; the groups take three minutes",
+            (Sensor(400.0, 0.04, high_pass_hz=0.1, low_pass_hz=15e3),) * 12,
+            channels=tuple(Channel(f"S{k:02}", "A", "current") for k in range(1, 13)),
         ),
     )
 }
