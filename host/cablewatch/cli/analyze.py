@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from cablewatch.core.errors import OutputError
 
 if TYPE_CHECKING:
     from cablewatch.batch import Outcome
+    from cablewatch.web.report import Files
 
 
 @click.command(cls=Command)
@@ -26,6 +28,9 @@ if TYPE_CHECKING:
     "--csv", "csv_path", metavar="FILE", help="Also write the findings to a new CSV file."
 )
 @click.option(
+    "--report", "report_path", metavar="FILE.html", help="Also write a new, self-contained report."
+)
+@click.option(
     "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: as pays]"
 )
 @file_options
@@ -35,6 +40,7 @@ def analyze(
     site_path: str | None,
     as_json: bool,
     csv_path: str | None,
+    report_path: str | None,
     jobs: int | None,
     **file: Any,
 ) -> None:
@@ -45,12 +51,14 @@ def analyze(
     if unknown := [name for name in only if name not in diagnoses.OBSTACLES]:
         known = ", ".join(diagnoses.OBSTACLES)
         raise click.UsageError(f"There is no diagnosis {unknown[0]!r}: choose from {known}.")
-    job = batch.Job(load_site(site_path) if site_path else None, only, file)
+    job = batch.Job(load_site(site_path) if site_path else None, only, file, bool(report_path))
     sources = batch.expand(paths)
     with ExitStack() as stack:
         outcomes = batch.analyze_files(sources, job, jobs)
         if csv_path:
             outcomes = _also_to_csv(outcomes, stack.enter_context(_create(csv_path)))
+        if report_path:
+            outcomes = _also_to_report(outcomes, stack.enter_context(_report(report_path, paths)))
         failures = _present(outcomes, len(sources), as_json=as_json)
     if failures:
         raise click.exceptions.Exit(1)
@@ -74,6 +82,27 @@ def _also_to_csv(outcomes: Iterator["Outcome"], file: IO[str]) -> Iterator["Outc
         for finding in outcome.findings:
             writer.write(finding)
         yield outcome
+
+
+@contextmanager
+def _report(path: str, title: tuple[str, ...]) -> Iterator["Files"]:
+    """Its name is taken first, so that a long batch is not run for nothing."""
+    from cablewatch.web.report import collecting
+
+    file = _create(path)
+    try:
+        with file, collecting() as files:
+            yield files
+            file.write(files.report(title))
+    except BaseException:
+        Path(path).unlink()
+        raise
+
+
+def _also_to_report(outcomes: Iterator["Outcome"], files: "Files") -> Iterator["Outcome"]:
+    for outcome in outcomes:
+        files.add(outcome)
+        yield replace(outcome, findings=[replace(f, window=None) for f in outcome.findings])
 
 
 def _present(outcomes: Iterator["Outcome"], total: int, *, as_json: bool) -> int:

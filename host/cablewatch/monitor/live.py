@@ -1,87 +1,113 @@
-"""A live source on its own threads, so that reading and recording never wait for anything."""
+"""Sources on their own threads, so that reading and recording never wait for anything."""
 
-import queue
 import threading
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 
-from cablewatch.core.findings import Finding, Window
-from cablewatch.core.signals import Block, Health, Item, Notice
-from cablewatch.monitor.recorder import Recorder
-from cablewatch.pipeline.analysis import Analysis
+from cablewatch.core.findings import Finding, Window, undetermined
+from cablewatch.core.signals import Gap, Health, Item, Notice, Skip
+from cablewatch.history.alarms import Trouble
+from cablewatch.monitor.board import Watch
+from cablewatch.monitor.keeper import Posted
+from cablewatch.pipeline import run_offline
 
 MAX_WAITING_WINDOWS = 64
-_MAX_WAITING_BLOCKS = 256  # for display only: nothing else is dropped when the output stalls
-_POLL_S = 0.1
 
 
-def run_live(
-    items: Callable[[], Iterator[Item]],
-    analysis: Analysis,
-    recorder: Recorder,
-    stop: threading.Event,
-) -> Generator[Item | Finding]:
-    """What arrives and what is found, until the source ends, as it must once `stop` is set.
+def watch_all(
+    watches: Sequence[Watch], post: Callable[[Watch, Posted], None], stop: threading.Event
+) -> None:
+    """Post what arrives and what is found until the sources end, as they must once `stop` is set.
 
-    One thread reads, records and triggers. Another diagnoses. The caller's only shows results.
+    Each source has a thread that reads, records and triggers. One more diagnoses for them all.
     """
-    run = _Run(analysis, recorder)
-    with ThreadPoolExecutor(2, "monitor") as pool:
-        reading, diagnosing = pool.submit(run.read, items), pool.submit(run.diagnose)
+
+    def follow(watch: Watch) -> None:
         try:
-            yield from _results(run.results, diagnosing)
-        finally:
+            _Follower(watch, post, diagnosing).follow()
+        except BaseException:
             stop.set()
-    reading.result()
-    diagnosing.result()
-    yield from analysis.conclude()
+            raise
+
+    with (
+        ThreadPoolExecutor(1, "diagnosing") as diagnosing,
+        ThreadPoolExecutor(len(watches), "reading") as reading,
+    ):
+        list(reading.map(follow, watches))
 
 
-def _results(
-    results: "queue.SimpleQueue[Item | Finding]", diagnosing: Future[None]
-) -> Iterator[Item | Finding]:
-    while not (diagnosing.done() and results.empty()):
-        try:
-            yield results.get(timeout=_POLL_S)
-        except queue.Empty:
-            continue
+class _Follower:
+    def __init__(
+        self, watch: Watch, post: Callable[[Watch, Posted], None], diagnosing: Executor
+    ) -> None:
+        self._watch, self._analysis, self._diagnosing = watch, watch.analysis, diagnosing
+        self._post = lambda item: post(watch, item)
+        self._submitted = self._diagnosed = 0  # each has one thread that changes it
+        self._device = ""
 
+    def follow(self) -> None:
+        if not self._watch.live:
+            for report in run_offline(self._recorded(), self._analysis):
+                if isinstance(report, Finding | Gap | Notice | Skip):
+                    self._post(report)
+            return
+        for item in self._recorded():
+            if isinstance(item, Gap | Notice):
+                self._post(item)
+            if isinstance(item, Gap):
+                self._alarm("link", f"Data from {self._watch.name} was lost: {item.cause}.")
+            self._dispatch(self._analysis.take(item))
+        self._dispatch(self._analysis.drain())
+        for finding in self._diagnosing.submit(self._analysis.conclude).result():
+            self._post(finding)
 
-class _Run:
-    def __init__(self, analysis: Analysis, recorder: Recorder) -> None:
-        self._analysis, self._recorder = analysis, recorder
-        self._windows: queue.SimpleQueue[Window | None] = queue.SimpleQueue()
-        self.results: queue.SimpleQueue[Item | Finding] = queue.SimpleQueue()
+    def _recorded(self) -> Iterator[Item]:
+        self._watch.meter.start()
+        for item in self._watch.items():
+            self._record(item)
+            if minute := self._watch.meter.take(item):
+                self._post(minute)
+            if isinstance(item, Health) and item.device != self._device:
+                self._device = item.device
+                self._post(item)
+            yield item
+        self._watch.meter.end()
 
-    def read(self, items: Callable[[], Iterator[Item]]) -> None:
-        try:
-            for item in items():
-                self._pass_on(item)
-                self._dispatch(self._analysis.take(item))
-            self._dispatch(self._analysis.drain())
-        finally:
-            self._windows.put(None)
+    def _record(self, item: Item) -> None:
+        for recorder in self._watch.recorders:
+            if failure := recorder.write(item):
+                self._post(failure)
+                self._alarm("disk", failure.text)
 
-    def diagnose(self) -> None:
-        while (window := self._windows.get()) is not None:
-            if finding := self._analysis.diagnose(window):
-                self.results.put(finding)
-
-    def _pass_on(self, item: Item) -> None:
-        if failure := self._recorder.write(item):
-            self.results.put(failure)
-        if not isinstance(item, Block | Health) or self.results.qsize() < _MAX_WAITING_BLOCKS:
-            self.results.put(item)
+    def _alarm(self, kind: str, text: str, subject: str = "") -> None:
+        self._post(Trouble(kind, self._watch.name, text, subject))
 
     def _dispatch(self, found: list[Window | Notice]) -> None:
         for entry in found:
-            waiting = self._windows.qsize()
+            waiting = self._submitted - self._diagnosed
             if isinstance(entry, Notice):
-                self.results.put(entry)
-            elif entry.provisional:
-                if waiting < MAX_WAITING_WINDOWS // 4:  # so that its final window will find room
-                    self._windows.put(entry)
-            elif waiting < MAX_WAITING_WINDOWS:
-                self._windows.put(entry)
-            else:
-                self._pass_on(self._analysis.skip(entry))
+                self._post(entry)
+            # A provisional window gives way early, so that its final one will find room.
+            elif waiting < MAX_WAITING_WINDOWS // (4 if entry.provisional else 1):
+                self._submitted += 1
+                self._diagnosing.submit(self._diagnose, entry)
+            elif not entry.provisional:
+                self._record(skip := self._analysis.skip(entry))
+                self._post(skip)
+                self._alarm("analysis", f"Analysis of {self._watch.name} skipped events.")
+
+    def _diagnose(self, window: Window) -> None:
+        """One window that a diagnosis trips over must not end months of watching."""
+        try:
+            finding = self._analysis.diagnose(window)
+        except Exception as error:
+            reason = f"of a fault in cablewatch itself, please report it: {error!r}"
+            self._alarm("analysis", f"{window.diagnosis} failed because {reason}", window.diagnosis)
+            finding = self._analysis.answer(window, undetermined(window.diagnosis, reason))
+        if finding:
+            others = {k: v for k, v in self._watch.settling.items() if k != finding.diagnosis}
+            self._watch.settling = others | (
+                {finding.diagnosis: finding} if finding.settling else {}
+            )
+            self._post(finding)
+        self._diagnosed += 1

@@ -1,157 +1,190 @@
-"""One run of the monitor, whatever its source: a port, the demo or a file."""
+"""One run of the monitor: its sources, its history and its outputs, started and ended in order."""
 
-import re
+import queue
 import threading
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field, replace
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from pathlib import Path
-from typing import Any, TypeAlias
 
-from cablewatch import formats
+from msgspec.structs import replace
+
 from cablewatch.core.errors import InputError
-from cablewatch.core.findings import Finding
-from cablewatch.core.signals import Block, Item, Notice, Settings
-from cablewatch.core.site import Site, Source
-from cablewatch.device import DeviceSource
-from cablewatch.monitor.live import run_live
-from cablewatch.monitor.recorder import Recorder
-from cablewatch.pipeline import run_offline
-from cablewatch.pipeline.analysis import Analysis
-from cablewatch.pipeline.summary import Summary
+from cablewatch.core.signals import Notice
+from cablewatch.core.site import Site
+from cablewatch.history import database
+from cablewatch.history.alarms import Trouble
+from cablewatch.history.journal import begin_run
+from cablewatch.monitor.board import Board, Report, Show, Watch
+from cablewatch.monitor.delivery import Delivery, Output
+from cablewatch.monitor.keeper import Keeper
+from cablewatch.monitor.live import watch_all
+from cablewatch.monitor.rotation import Housekeeper, Rotation
+from cablewatch.monitor.sources import Request, is_demo, is_file, open_watches
+from cablewatch.monitor.vitals import ClockWatch, notify_systemd
 
-Report: TypeAlias = Item | Finding | Summary
 _SLOW_START_S = 3.0
 _SLOW_START = (
     "Compiling the signal kernels for this processor. Only the first start takes this long."
 )
 _GRACE_S = 2.0  # past the duration, for a link that has stopped delivering
+_POLL_S = 0.1
+_MAX_UNSHOWN = 100_000  # if the output stalls for long, reports are still stored and sent
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    source: str
-    site: Site | None = None
-    record: str | None = None
-    duration_s: float | None = None
-    baud: int | None = None
-    file_options: dict[str, Any] = field(default_factory=dict)
-    """As for `read`. A device takes `rate_hz` as the rate to sample at."""
+def is_trial(request: Request) -> bool:
+    """Whether it is of demos and replays, which have no part in a site's history."""
+    trials = {is_demo(port) or is_file(port) for port in request.ports}
+    if len(trials) > 1:
+        raise InputError("the site file mixes devices with a demo or a file: run these apart")
+    return trials.pop()
 
 
-def source_in(site: Site | None) -> str | None:
-    """The port that a site file names."""
-    if site and len(site.source) > 1:
-        ports = ", ".join(source.port for source in site.source)
-        raise InputError(f"the site file lists several sources: name one of {ports}")
-    return site.source[0].port if site and site.source else None
+def run(
+    request: Request,
+    board: Board,
+    outputs: Sequence[Output],
+    show: Show,
+    stop: threading.Event,
+    beside: AbstractContextManager[None] | None = None,
+) -> None:
+    """Hand everything to `show`, summaries last, until the sources end or `stop` is set.
 
-
-def run(request: Request, show: Callable[[Report], None], stop: threading.Event) -> None:
-    """Hand everything to `show`, the summary last, until the source ends or `stop` is set."""
-    live = not _is_file(request.source)
-    analysis = Analysis(request.source, request.site, provisional=live)
+    `beside` is entered once the board has its history and its sources.
+    """
+    site = request.site or Site()
+    if not site_applies(request) and (site.mqtt or site.hook or site.captures):
+        show(Notice("A demo or a replay does not use the site's outputs or captures.", False), "")
+        site = replace(site, captures=None)
     with ExitStack() as stack:
-        reports: Iterator[Item | Finding]
-        if live:
-            reports = stack.enter_context(
-                closing(_start_live(request, analysis, stack, show, stop))
-            )
-        else:
-            reports = _start_file(request, analysis, stack, stop)
-        for report in reports:
-            show(report)
-        show(analysis.summary)
+        with _timer(_SLOW_START_S, lambda: show(Notice(_SLOW_START, problem=False), "")):
+            board.watches = open_watches(request, stack, stop)
+            board.history = _history(request, stack)
+            # A device idles until asked, so nothing is lost by getting ready first.
+            for watch in (live := [watch for watch in board.watches if watch.live]):
+                watch.analysis.warm_up()
+        stack.enter_context(beside or nullcontext())
+        if live and request.duration_s is not None:
+            stack.enter_context(_timer(request.duration_s + _GRACE_S, stop.set))
+        watch_and_keep(board, site, outputs, show, stop)
+        while request.linger and not stop.wait(_POLL_S):
+            pass
 
 
-def _is_demo(source: str) -> bool:
-    return source.partition(":")[0] == "demo"
-
-
-def _is_file(source: str) -> bool:
-    path = Path(source)
-    if _is_demo(source) or "://" in source or re.fullmatch(r"(\\\\\.\\)?COM\d+", source, re.I):
-        return False
-    if path.is_file() or path.is_dir():
-        return True
-    return bool(path.suffix) and not path.exists() and not source.startswith("/dev/")
-
-
-def _start_file(
-    request: Request,
-    analysis: Analysis,
-    stack: ExitStack,
-    stop: threading.Event,
-) -> Iterator[Item | Finding]:
-    items = formats.stream(request.source, **request.file_options)
-    first = next(items)
-    settings = first if isinstance(first, Settings) and not request.site else None
-    recorder = stack.enter_context(Recorder(request.record, settings or analysis.settings()))
-
-    def recorded() -> Iterator[Item]:
-        for item in _until(chain([first], items), request.duration_s):
-            yield item
-            if failure := recorder.write(item):
-                yield failure
-            if stop.is_set():
-                return
-
-    return run_offline(recorded(), analysis)
-
-
-def _start_live(
-    request: Request,
-    analysis: Analysis,
-    stack: ExitStack,
-    show: Callable[[Report], None],
-    stop: threading.Event,
-) -> Generator[Item | Finding]:
-    listed = request.site.source if request.site else ()
-    stated = next((source for source in listed if source.port == request.source), Source(""))
-    options: dict[str, Any] = {
-        "baud": request.baud or stated.baud,
-        "rate_hz": request.file_options.get("rate_hz") or stated.rate_hz,
-    }
-    slow = threading.Timer(_SLOW_START_S, show, [Notice(_SLOW_START, problem=False)])
-    slow.start()
+@contextmanager
+def _timer(delay_s: float, action: Callable[[], None]) -> Iterator[None]:
+    timer = threading.Timer(min(delay_s, threading.TIMEOUT_MAX / 2), action)
+    timer.start()
     try:
-        port = _serve_demo(request.source, stack) if _is_demo(request.source) else request.source
-        device = DeviceSource(port, **{k: v for k, v in options.items() if v is not None})
-        device.describe()  # so that a wrong port is named before the wait for the kernels
-        recorder = stack.enter_context(Recorder(request.record, analysis.settings()))
-        # The device idles until asked, so nothing is lost by getting ready first.
-        analysis.warm_up()
+        yield
     finally:
-        slow.cancel()
-
-    def items() -> Iterator[Item]:
-        if request.duration_s is not None:
-            deadline = threading.Timer(request.duration_s + _GRACE_S, stop.set)
-            stack.callback(deadline.cancel)
-            deadline.start()
-        with closing(device.items(stop)) as arriving:
-            yield from _until(arriving, request.duration_s)
-
-    return run_live(items, analysis, recorder, stop)
+        timer.cancel()
 
 
-def _serve_demo(source: str, stack: ExitStack) -> str:
-    from cablewatch.simulation.device import serve
+def site_applies(request: Request) -> bool:
+    """A site's outputs and captures are not for a demo or a replay, unless it lists that."""
+    return not is_trial(request) or all(map(request.stated, request.ports))
 
-    return stack.enter_context(serve(source.partition(":")[2] or None))
+
+def _history(request: Request, stack: ExitStack) -> Path:
+    trial = is_trial(request)
+    if not request.remember or (trial and not request.history):
+        return stack.enter_context(database.temporary(trial=trial))
+    path = database.location(request.history, request.site)
+    database.prepare(path, trial=trial)
+    return path
 
 
-def _until(items: Iterator[Item], duration_s: float | None) -> Iterator[Item]:
-    """The items of the first `duration_s` seconds of signal."""
-    if duration_s is None:
-        yield from items
-        return
-    for item in items:
-        if isinstance(item, Block) and item.stream.kind == "continuous":
-            wanted = round((duration_s - item.stream.start_s) * item.stream.rate_hz) - item.first
-            if wanted <= item.samples.shape[1]:
-                if wanted > 0:
-                    yield replace(item, samples=item.samples[:, :wanted])
-                return
-        yield item
+def watch_and_keep(
+    board: Board,
+    site: Site,
+    outputs: Sequence[Output],
+    show: Show,
+    stop: threading.Event,
+) -> None:
+    """Run the board's sources into its history. Only this thread calls `show`."""
+    reports: queue.SimpleQueue[tuple[Report, str]] = queue.SimpleQueue()
+
+    def pass_on(report: Report, port: str) -> None:
+        if reports.qsize() < _MAX_UNSHOWN:
+            reports.put((report, port))
+
+    service = _Service(board, site, outputs, pass_on)
+    with ThreadPoolExecutor(1, "service") as pool:
+        serving = pool.submit(service.run, stop)
+        try:
+            while not (serving.done() and reports.empty()):
+                with suppress(queue.Empty):
+                    show(*reports.get(timeout=_POLL_S))
+        except BaseException:
+            stop.set()
+            raise
+    serving.result()
+
+
+class _Service:
+    def __init__(self, board: Board, site: Site, outputs: Sequence[Output], show: Show) -> None:
+        assert board.history
+        self._board, self._history, self._site, self._show = board, board.history, site, show
+        owner = "\n".join(sorted(watch.name for watch in board.watches))
+        self._deliveries = [Delivery(output, board.history, owner) for output in outputs]
+        self._housekeeper = Housekeeper(board.history, site, len(board.watches))
+        self._clock = ClockWatch()
+        with database.opened(board.history) as db:
+            self._runs = {watch: begin_run(db, watch.name) for watch in board.watches}
+        outboxes = [delivery.outbox for delivery in self._deliveries]
+        self._keeper = Keeper(board, self._runs, site.alarms, outboxes, self._conditions, show)
+
+    def run(self, stop: threading.Event) -> None:
+        watches, workers = self._board.watches, []
+        with ThreadPoolExecutor(2, "keeping") as pool, ExitStack() as stack:
+            with database.opened(self._history) as db:
+                for delivery in self._deliveries:
+                    delivery.start(db)
+                    stack.callback(self._finish, delivery, stop)
+            rotations = [self._rotation(watch) for watch in watches if watch.live]
+            for worker in (self._housekeeper, self._keeper):
+                working = pool.submit(worker.run)
+                working.add_done_callback(lambda done: done.exception() and stop.set())
+                stack.callback(working.exception)  # which waits for it
+                stack.callback(worker.close)
+                workers.append(working)
+            for rotation in filter(None, rotations):
+                stack.enter_context(closing(rotation))
+            notify_systemd("READY=1")
+            watch_all(watches, self._keeper.post, stop)
+        for watch in watches:
+            self._show(watch.analysis.summary, watch.port)
+        for working in workers:
+            working.result()
+
+    def _rotation(self, watch: Watch) -> Rotation | None:
+        if not (wishes := self._site.captures):
+            return None
+        run, settings = self._runs[watch].id, watch.analysis.settings()
+        rotation = Rotation(watch.name, run, settings, wishes, self._housekeeper)
+        watch.recorders.append(rotation)
+        return rotation
+
+    def _finish(self, delivery: Delivery, stop: threading.Event) -> None:
+        if left := delivery.finish(stop):
+            self._show(Notice(left), "")
+
+    def _conditions(self) -> list[Trouble]:
+        """What is wrong now. The keeper asks twice a second, which shows that it is alive."""
+        notify_systemd("WATCHDOG=1")
+        if step := self._clock.step():
+            self._keeper.post(None, step)
+        live = [watch for watch in self._board.watches if watch.live]
+        return [
+            *(trouble for watch in live for trouble in watch.meter.troubles(watch.name)),
+            *(trouble for delivery in self._deliveries for trouble in delivery.troubles()),
+            *self._housekeeper.troubles,
+        ]

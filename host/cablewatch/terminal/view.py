@@ -1,10 +1,9 @@
-"""The live view: findings scroll past above a panel of levels and link health."""
+"""The live view: findings scroll past above a panel of levels, link health and open alarms."""
 
-import time
-from collections import deque
+import math
+from dataclasses import replace
 from typing import Self
 
-import numpy as np
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.panel import Panel
@@ -12,30 +11,24 @@ from rich.table import Table
 from rich.text import Text
 
 from cablewatch.core.findings import Finding
-from cablewatch.core.signals import Block, Channel, Floats, Gap, Health
 from cablewatch.core.text import harmless
-from cablewatch.pipeline.summary import Summary
-from cablewatch.power.frequency import measure_hz
-from cablewatch.terminal.words import as_line, counted
+from cablewatch.monitor.board import Board, Watch
+from cablewatch.monitor.meter import Level
+from cablewatch.terminal.words import alarm_line, alarm_style, as_line
 
-_LEVEL_S = 0.2  # whole cycles at both 50 and 60 Hz
-_STALE_S = 1.0
 _BAR = 16
 _TIME_WIDTH = 12
+_ALARMS_SHOWN = 4
+_ROWS_BESIDE_LEVELS = 5
 
 
 class LiveView:
-    def __init__(self, source: str, console: Console | None = None) -> None:
-        self._source = source
-        self._blocks: deque[Block] = deque()
-        self._shown: tuple[Block, ...] = ()  # the drawing thread's copy
-        self._heard_s = 0.0
-        self._health: Health | None = None
-        self._totals = Summary(source)
-        self._last_alarm: Finding | None = None
-        self._observing: dict[str | None, Finding] = {}
+    def __init__(self, board: Board, console: Console | None = None, *, named: bool) -> None:
+        self._board, self._named = board, named
+        self._observing: frozenset[tuple[str, str]] = frozenset()
+        self._console = console or Console()
         self._live = Live(
-            console=console, get_renderable=self.render, refresh_per_second=4, transient=True
+            console=self._console, get_renderable=self.render, refresh_per_second=4, transient=True
         )
 
     def __enter__(self) -> Self:
@@ -45,79 +38,52 @@ class LiveView:
     def __exit__(self, *_: object) -> None:
         self._live.stop()
 
-    def show(self, report: object) -> None:
-        if isinstance(report, Block | Gap):
-            self._totals.count(report)
-        if isinstance(report, Block) and report.stream.kind == "continuous":
-            self._keep(report)
-        elif isinstance(report, Health):
-            self._health = report
-        elif isinstance(report, Finding):
-            self._note(report)
+    def show(self, report: object, port: str) -> None:
+        if isinstance(report, Finding):
+            where, early = {(port, report.bay or "")}, report.provisional and not report.settling
+            self._observing = self._observing - where | (where if early else set())
             if report.provisional:
                 return
-        if line := as_line(report):
-            self._live.console.print(_hanging(*line))
-
-    def _keep(self, block: Block) -> None:
-        blocks = self._blocks
-        if blocks and (blocks[-1].stream, blocks[-1].end) != (block.stream, block.first):
-            blocks.clear()
-        blocks.append(block)
-        while len(blocks) > 1 and block.end - blocks[1].first >= _LEVEL_S * block.stream.rate_hz:
-            blocks.popleft()
-        self._shown, self._heard_s = tuple(blocks), time.monotonic()
-
-    def _note(self, finding: Finding) -> None:
-        others = {k: v for k, v in self._observing.items() if k != finding.bay}
-        self._observing = others | ({finding.bay: finding} if finding.provisional else {})
-        if finding.alarm:
-            self._totals.alarms += 1
-            self._last_alarm = finding
+        if line := as_line(report, port * self._named):
+            self._console.print(_hanging(*line))
 
     def render(self) -> RenderableType:
-        title = Text(f"cablewatch · {harmless(self._source)}", "bold")
-        blocks = self._shown
-        if not blocks:
-            return Panel(Text("Waiting for the first samples…"), title=title, title_align="left")
-        stream, silence_s = blocks[0].stream, time.monotonic() - self._heard_s
-        stale = silence_s > _STALE_S
-        values = np.hstack([block.values() for block in blocks])
-        values = values[:, -round(_LEVEL_S * stream.rate_hz) :]
-        line_hz = None if stale else measure_hz(values, stream.rate_hz)
-        signal = f"{self._totals.duration_s:,.0f} s at {stream.rate_hz:,.0f} S/s"
-        return Panel(
-            Group(
-                _levels(stream.channels, values, stream.rate_hz, stale=stale),
-                Text(f"Signal  {signal}" + (f", mains {line_hz:.2f} Hz" if line_hz else "")),
-                Text(f"Link    NO DATA for {silence_s:.0f} s", "bold red")
-                if stale
-                else self._link(),
-                self._state(),
-            ),
-            title=title,
-            title_align="left",
-            subtitle="Ctrl-C stops",
-            subtitle_align="right",
-            border_style="red" if stale or self._last_alarm else "",
+        board = self._board
+        if not board.watches:
+            return Text("Starting…", "dim")
+        alarms = [*board.unstored, *board.alarms]
+        lines = [_line(alarm_line(replace(a, change=None)), alarm_style(a)) for a in alarms]
+        if more := lines[_ALARMS_SHOWN:]:
+            lines[_ALARMS_SHOWN:] = [Text(f"and {len(more)} more: see cablewatch events alarms")]
+        # The alarms must stay in sight, and some of the findings above them.
+        rows = (self._console.height - len(lines) - 6) // len(board.watches) - _ROWS_BESIDE_LEVELS
+        return Group(
+            *(self._panel(watch, rows) for watch in board.watches),
+            *(lines or [Text("No open alarms.", "dim")]),
         )
 
-    def _link(self) -> Text:
-        totals, health = self._totals, self._health
-        facts = [f"{counted(totals.samples_lost, 'sample')} lost", counted(totals.bursts, "burst")]
-        if health:
-            facts = [health.device, *facts, counted(health.bad_frames, "bad frame")]
-            if health.clock_error_ppm is not None:
-                facts.append(f"clock {health.clock_error_ppm:+.0f} ppm")
-        return Text(harmless(f"Link    {', '.join(facts)}"), "yellow" if totals.gaps else "")
+    def _panel(self, watch: Watch, rows: int) -> Panel:
+        meter, reading = watch.meter, watch.meter.reading
+        stale = meter.stale and not meter.ended
+        observing = [bay for port, bay in self._observing if port == watch.port]
+        parts: list[RenderableType] = []
+        if reading:
+            parts.append(_levels(meter.levels(reading), rows, stale=stale))
+        parts.append(_line(f"Signal  {watch.signal_in_words()}", "bold red" * stale))
+        parts.append(_line(f"Link    {watch.link_in_words()}", "yellow" * bool(watch.gaps)))
+        parts += [Text(harmless(f"So far  {one.summary}")) for one in watch.settling.values()]
+        return Panel(
+            Group(*parts),
+            title=Text(f"cablewatch · {watch.name}", "bold"),
+            title_align="left",
+            subtitle=_line(f"observing {', '.join(observing)}" if observing else "Ctrl-C stops"),
+            subtitle_align="right",
+            border_style="red" * stale,
+        )
 
-    def _state(self) -> Text:
-        observing = "".join(f"; observing an event on {bay}" for bay in self._observing if bay)
-        if last := self._last_alarm:
-            latest = f"{last.label} on {last.bay} at {last.start_s:.1f} s"
-            text = f"Alarms  {self._totals.alarms}, the last {latest}{observing}"
-            return Text(harmless(text), "bold red")
-        return Text(harmless(f"Alarms  none{observing}"))
+
+def _line(text: str, style: str = "") -> Text:
+    return Text(harmless(text), style, no_wrap=True, overflow="ellipsis")
 
 
 def _hanging(text: str, style: str) -> RenderableType:
@@ -131,24 +97,29 @@ def _hanging(text: str, style: str) -> RenderableType:
     return row
 
 
-def _levels(channels: tuple[Channel, ...], values: Floats, rate_hz: float, *, stale: bool) -> Table:
-    table = Table(box=None, pad_edge=False, header_style="dim", style="dim" if stale else "")
-    for heading in ("Channel", "RMS", "Peak", "Range in use", ""):
-        table.add_column(heading, justify="right" if heading in ("RMS", "Peak") else "left")
-    for channel, row in zip(channels, values, strict=True):
+def _levels(levels: list[Level], rows: int, *, stale: bool) -> Table:
+    """Where not all fit, those with a warning come first."""
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    waveforms = any(level.peak is not None for level in levels)
+    headings = ("RMS", "Peak", "Range in use") if waveforms else ("Value", "", "")
+    for number, heading in enumerate(("Channel", *headings, "")):
+        table.add_column(heading, justify="right" if number in (1, 2) else "left", no_wrap=True)
+    shown = levels
+    if len(levels) > max(rows, 1):
+        shown = sorted(levels, key=lambda level: not level.warning)[: max(rows - 1, 1)]
+    for level in shown:
+        name = _line(level.channel.name)
         if stale:
-            table.add_row(Text(harmless(channel.name)), "–", "–", "", Text("no data", "red"))
+            table.add_row(name, "–", "", "", Text("no data", "red"))
             continue
-        low, high = channel.clip_limits or (-np.inf, np.inf)
-        peak = float(np.abs(row).max())
-        used = min(peak / max(-low, high, 1e-30), 1.0)
-        clips = row.min() <= low or row.max() >= high
-        # A residual rightly carries no mains; a phase does not.
-        silent = channel.phase != "N" and not measure_hz(row[None], rate_hz)
+        bar = "" if level.range_used is None else "█" * math.ceil(level.range_used * _BAR)
         table.add_row(
-            Text(harmless(channel.name)),
-            *(Text(harmless(f"{x:,.1f} {channel.unit}")) for x in (np.sqrt(np.mean(row**2)), peak)),
-            Text(("█" * int(np.ceil(used * _BAR))).ljust(_BAR, "·"), "cyan"),
-            Text("clipping" if clips else "no mains signal" if silent else "", "bold yellow"),
+            name,
+            _line(level.in_words(level.rms)),
+            _line(level.in_words(level.peak) * waveforms),
+            Text(bar.ljust(_BAR * (level.range_used is not None), "·"), "cyan"),
+            Text(level.warning, "bold yellow"),
         )
+    if len(shown) < len(levels):
+        table.add_row(Text(f"and {len(levels) - len(shown)} more", "dim"))
     return table

@@ -1,0 +1,75 @@
+"""Groups the events of one place that look alike, as those from one weak spot do.
+
+The path from the bus to the fault sets how large the added current is and how it rings, so events
+are compared by the size and the spectrum of their first half cycle. A spectrum does not care about
+polarity, about a few samples' doubt in the onset, or about how long the arc went on afterwards.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cablewatch.core.signals import Floats
+from cablewatch.history.database import Db, inserted
+from cablewatch.history.traces import Trace
+
+_BANDS = 32
+_LEAST_LIKENESS = 0.95
+_LARGEST_RATIO = 1.5
+_CANDIDATES = 32
+_SHOWN = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Defect:
+    id: int
+    count: int
+    last_unix_s: float
+    size: float
+    """The peak that its first event added."""
+
+
+def defect_for(db: Db, place: int, trace: Trace, unix_s: float) -> int | None:
+    """The defect that an event belongs to, which is a new one if it is like none."""
+    if not (signature := _signature(trace)):
+        return None
+    size, shape = signature
+    near = db.execute(
+        "SELECT id, size, shape FROM defects WHERE place = ? ORDER BY last_unix_s DESC LIMIT ?",
+        [place, _CANDIDATES],
+    )
+    likeness = {
+        row["id"]: float(np.frombuffer(row["shape"], "<f4") @ shape)
+        for row in near
+        if 1 / _LARGEST_RATIO < size / row["size"] < _LARGEST_RATIO
+    }
+    if likeness and likeness[best := max(likeness, key=likeness.__getitem__)] >= _LEAST_LIKENESS:
+        return int(best)
+    stored = shape.astype("<f4").tobytes()
+    return inserted(db, "defects", place=place, size=size, shape=stored, last_unix_s=unix_s)
+
+
+def defects_at(db: Db, place: int) -> list[Defect]:
+    """Those with the most events, leaving out events that stand alone."""
+    rows = db.execute(
+        "SELECT id, count, last_unix_s, size FROM defects WHERE place = ? AND count > 1 "
+        "ORDER BY count DESC LIMIT ?",
+        [place, _SHOWN],
+    )
+    return [Defect(*row) for row in rows]
+
+
+def _signature(trace: Trace) -> tuple[float, Floats] | None:
+    header = trace.header
+    if header.kind != "burst" and not header.period:
+        return None
+    added = trace.disturbance()[1]
+    if header.period:
+        added = added[header.onset - 2 : header.onset + round(header.period / 2)]
+        spectrum = np.abs(np.fft.rfft(added, round(header.period)))[:_BANDS]  # by harmonic
+    else:
+        power = np.abs(np.fft.rfft(added)) ** 2
+        spectrum = np.sqrt([band.sum() for band in np.array_split(power, _BANDS)])
+    if not (norm := float(np.linalg.norm(spectrum))) > 0:
+        return None
+    return float(np.abs(added).max()), np.pad(spectrum / norm, (0, _BANDS - len(spectrum)))

@@ -1,0 +1,121 @@
+"""What a person does to the history: acknowledging, and correcting a label."""
+
+import re
+import time
+from collections.abc import Iterable
+from importlib import import_module
+from itertools import islice
+
+from cablewatch.core.errors import InputError
+from cablewatch.core.findings import NONE, UNDETERMINED
+from cablewatch.core.text import harmless
+from cablewatch.diagnoses import OBSTACLES
+from cablewatch.history import alarms, events
+from cablewatch.history.database import Db, transaction
+from cablewatch.history.events import Entry, Event
+from cablewatch.history.journal import kind_for, recount
+
+HARMLESS = (NONE, UNDETERMINED, "disturbance", "benign", "normal", "stable", "uncertain")
+MAX_NOTE = 2000
+_AT_A_TIME = 2000  # so that acknowledging a storm never keeps the monitor from writing
+_WAITING_AT = "FROM findings WHERE waiting AND kind IN (SELECT id FROM kinds WHERE place = ?)"
+
+
+def acknowledge_events(db: Db, numbers: Iterable[int], note: str = "") -> None:
+    """An alarm goes with the last of its events."""
+    chosen = [events.event(db, number).id for number in numbers]  # all of them, or none
+    _mark(db, chosen, note)
+    for alarm in alarms.open_alarms(db):
+        with transaction(db):
+            if alarm.place and not db.execute(f"SELECT 1 {_WAITING_AT}", [alarm.place]).fetchone():
+                _mark_alarm(db, alarm.id)
+
+
+def acknowledge_alarm(db: Db, number: int, note: str = "") -> None:
+    """And the events that count where it is."""
+    alarm = alarms.alarm(db, number)
+    if alarm.acknowledged_unix_s is not None:
+        return  # what waits there now belongs to a later alarm
+    found = db.execute(f"SELECT event {_WAITING_AT}", [alarm.place]).fetchall()
+    _mark(db, (row[0] for row in found), note, alarm.place)
+    with transaction(db):
+        # An event that came meanwhile has not been seen, unless it is one more of a storm.
+        if alarm.active or not db.execute(f"SELECT 1 {_WAITING_AT}", [alarm.place]).fetchone():
+            _mark_alarm(db, number)
+
+
+def _mark(db: Db, numbers: Iterable[int], note: str, place: int | None = None) -> None:
+    """With a place, what an event did in other bays still waits for its own alarm there."""
+    note, remaining = _checked(note), iter(numbers)
+    while some := list(islice(remaining, _AT_A_TIME)):
+        with transaction(db):
+            db.executemany(
+                "UPDATE events SET acknowledged_unix_s = coalesce(acknowledged_unix_s, ?), "
+                "note = coalesce(nullif(?, ''), note) WHERE id = ?",
+                [(time.time(), note, number) for number in some],
+            )
+            db.executemany(
+                "UPDATE findings SET waiting = 0 WHERE event = :event AND +waiting AND (:place IS "
+                "NULL OR (SELECT place FROM kinds WHERE id = kind) = :place OR strike IS NULL)",
+                [{"event": number, "place": place} for number in some],
+            )
+        if len(some) == _AT_A_TIME:
+            time.sleep(0.03)  # SQLite has no queue of writers: the monitor's must find a pause
+
+
+def _mark_alarm(db: Db, number: int) -> None:
+    db.execute(
+        "UPDATE alarms SET acknowledged_unix_s = coalesce(acknowledged_unix_s, ?) WHERE id = ?",
+        [time.time(), number],
+    )
+
+
+def trained_labels(diagnosis: str) -> tuple[str, ...]:
+    if diagnosis not in OBSTACLES:
+        return ()
+    return tuple(getattr(import_module(f"cablewatch.diagnoses.{diagnosis}"), "LABELS", ()))
+
+
+def labels_of(diagnosis: str) -> tuple[str, ...]:
+    """What a finding of this diagnosis can be corrected to."""
+    return tuple(dict.fromkeys((*trained_labels(diagnosis), NONE)))
+
+
+def entry_to_correct(event: Event, label: str, diagnosis: str | None, bay: str | None) -> Entry:
+    """The first of an event's findings that can take the label."""
+    entries = [
+        entry
+        for entry in event.entries
+        if diagnosis in (None, entry.diagnosis)
+        and (bay is None or bay.casefold() == entry.place.bay.casefold())
+    ]
+    if not entries:
+        held = ", ".join(f"{entry.diagnosis} on {entry.place.bay}" for entry in event.entries)
+        raise InputError(f"event {event.id} has no such finding: it has {held}")
+    return next((entry for entry in entries if _spelled(label, entry.diagnosis)), entries[0])
+
+
+def correct(db: Db, event: Event, entry: Entry, label: str, note: str = "") -> str:
+    """Set or confirm a label, count the event again, and acknowledge it. Returns the label."""
+    if not (spelled := _spelled(label, entry.diagnosis)):
+        known = ", ".join(labels_of(entry.diagnosis))
+        raise InputError(f"{label!r} is not a label of {entry.diagnosis}: choose from {known}")
+    _checked(note)
+    counts = spelled not in HARMLESS and entry.document["evidence"].get("direction") != "reverse"
+    with transaction(db):
+        kind = kind_for(db, entry.place.id, entry.diagnosis, spelled, counts=counts)
+        db.execute("UPDATE findings SET kind = ?, corrected = 1 WHERE id = ?", [kind, entry.id])
+        recount(db, event.id)
+    acknowledge_events(db, [event.id], note)
+    return spelled
+
+
+def _spelled(label: str, diagnosis: str) -> str | None:
+    typed = re.sub("[ -]", "_", label.strip()).casefold()
+    return next((known for known in labels_of(diagnosis) if known.casefold() == typed), None)
+
+
+def _checked(note: str) -> str:
+    if len(note) > MAX_NOTE:
+        raise InputError(f"a note may have {MAX_NOTE} characters, and this has {len(note)}")
+    return harmless(" ".join(note.split()))

@@ -1,0 +1,1 @@
+"""Telling other systems: MQTT and a command hook."""
