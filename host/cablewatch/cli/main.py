@@ -5,11 +5,12 @@ import click
 from cablewatch import __version__
 from cablewatch.cli.analyze import analyze
 from cablewatch.cli.convert import convert
+from cablewatch.cli.events import events
 from cablewatch.cli.info import info
 from cablewatch.cli.simulate import simulate
 
 
-@click.group(commands=[analyze, convert, info, simulate])
+@click.group(commands=[analyze, convert, events, info, simulate])
 @click.version_option(__version__)
 def main() -> None:
     """Diagnose cable and feeder faults from recordings. For a live device, run host-monitor."""
