@@ -11,7 +11,7 @@ import click
 from cablewatch.cli.common import Command
 from cablewatch.core.errors import OutputError
 
-_TRAINABLE = ("incipient",)
+_TRAINABLE = ("incipient", "substation")
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -19,8 +19,9 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.argument("diagnosis", type=click.Choice(_TRAINABLE))
 @click.option(
     "--data",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A folder of recordings with labels.csv.  [default: the one under $CABLEWATCH_DATA]",
+    type=click.Path(exists=True, path_type=Path),
+    help="A folder of recordings with labels.csv, by default the one under $CABLEWATCH_DATA. "
+    "For substation, a table of indicators as CSV or xlsx.",
 )
 @click.option("--out", type=_FOLDER, help="Where the model goes.  [default: DIAGNOSIS-model]")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
@@ -38,6 +39,11 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Decompose with the settings that `cablewatch tune --out` found.",
 )
+@click.option("--label", metavar="COLUMN", help="In a table, the column that holds the state.")
+@click.option("--normal", metavar="STATE", help="The state that raises no alarm.")
+@click.option("--group", metavar="COLUMN", help="Rows that agree in it stay together in splits.")
+@click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave it out. May be repeated.")
+@click.option("--export-rows", is_flag=True, help="Also write the generated rows to --out, as CSV.")
 @click.option("--force", is_flag=True, help="Replace a model that is already in --out.")
 def main(
     diagnosis: str,
@@ -49,6 +55,7 @@ def main(
     studies: tuple[str, ...],
     tuning: Path | None,
     force: bool,
+    **table: Any,
 ) -> None:
     """Rebuild a diagnosis's quantized model and its card."""
     if not all(map(find_spec, ("tensorflow", "keras", "sklearn", "platformdirs"))):
@@ -65,10 +72,10 @@ def main(
     studies = _chosen_studies(job, diagnosis, studies)
     if tuning and not getattr(job, "TUNABLE", False):
         raise click.UsageError(f"{diagnosis} has no decomposition that --tuning could set.")
-    tuned = {"tuning": tuning} if tuning else {}
+    tuned = ({"tuning": tuning} if tuning else {}) | _table_options(job, diagnosis, data, table)
     if data is None and job.DATA_FOLDER and (root := os.environ.get("CABLEWATCH_DATA")):
         data = Path(root, job.DATA_FOLDER)
-    version = fingerprint(data, seed, smoke, tuning and tuning.read_bytes())
+    version = fingerprint(data, seed, smoke, tuning and tuning.read_bytes(), table)
     cache = (cache or user_cache_path("cablewatch")) / f"{diagnosis}-{version}"
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -92,6 +99,19 @@ def main(
     click.echo(f"[models]\n{diagnosis} = '{out.resolve()}'")
 
 
+def _table_options(
+    job: Any, diagnosis: str, data: Path | None, options: dict[str, Any]
+) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value}
+    tabular = getattr(job, "TABULAR", False)
+    if data and data.is_dir() == tabular:
+        raise click.UsageError(f"For {diagnosis}, --data is a {'file' if tabular else 'folder'}.")
+    for name in given:
+        if not tabular or (not data and name != "export_rows"):
+            raise click.UsageError(f"--{name.replace('_', '-')} is for substation with --data.")
+    return given
+
+
 def _chosen_studies(job: Any, diagnosis: str, names: tuple[str, ...]) -> tuple[str, ...]:
     offered = tuple(getattr(job, "STUDIES", ()))
     if unknown := [name for name in names if not offered or name not in (*offered, "all")]:
@@ -108,3 +128,8 @@ def _print_scores(metrics: dict[str, Any]) -> None:
                 low, high = scores["accuracy_interval"]
                 title = method.replace("_", " ")
                 click.echo(f"  {title:32}{scores['accuracy']:.3f}  ({low:.3f} to {high:.3f})")
+            elif isinstance(scores, dict) and "measures" in scores:
+                figures = ", ".join(f"{k} {v:.3g}" for k, v in scores["measures"].items())
+                click.echo(f"  {method:10}{figures.replace('_', ' ')}")
+        for conclusion in section.get("conclusions", ()):
+            click.echo(f"  {conclusion}")

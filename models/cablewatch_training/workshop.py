@@ -23,7 +23,7 @@ def fingerprint(data: Path | None, *settings: object) -> str:
     packages = (Path(cablewatch.__file__).parent, Path(__file__).parent)
     paths = [path for package in packages for path in package.rglob("*.py")]
     digest = hashlib.sha256(repr(settings).encode())
-    for path in sorted(paths) + sorted(data.rglob("*") if data else ()):
+    for path in sorted(paths) + ([data, *sorted(data.rglob("*"))] if data else []):
         if path.is_file():
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
