@@ -15,7 +15,7 @@ _OFF_NOMINAL_HZ = 0.03  # so that the board's oscillator has something to follow
 
 
 def tunnel_survey(seed: int) -> Survey:
-    """The seed chooses the tunnel, the loads and which clamp is where. The device adds the noise."""
+    """The seed chooses the tunnel, the loads and where each clamp is. The device adds noise."""
     clamps = Clamps(noise_a=(1e-6, 1e-6), noise_share=(1e-6, 1e-6), jitter_s=0)
     conditions = Conditions(Layout(imbalance=0.1), clamps=clamps, points=_POINTS)
     return simulate(np.random.default_rng(seed), conditions)

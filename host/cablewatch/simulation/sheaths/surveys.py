@@ -1,6 +1,6 @@
 """What a technician's clamps read in a random tunnel, with the truth beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.random import Generator
@@ -37,8 +37,8 @@ class Clamps:
 
 @dataclass(frozen=True, slots=True)
 class Conditions:
-    layout: Layout = Layout()
-    loading: Loading = Loading()
+    layout: Layout = field(default_factory=Layout)
+    loading: Loading = field(default_factory=Loading)
     clamps: Clamps = Clamps()
     points: int = 300
     step_s: float = 1.0
