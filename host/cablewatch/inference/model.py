@@ -14,17 +14,21 @@ import cablewatch_models
 from cablewatch.core.errors import InputError
 from cablewatch.inference.card import MODEL_FILE, Card, Contract, read_card
 
+_BATCH = 256
+
 
 class Classifier:
     """A TFLite model with one input and one output."""
 
     def __init__(self, content: bytes) -> None:
         # The default delegate announces itself on standard error, and saves under a millisecond.
-        self._interpreter = Interpreter(
+        self._new_interpreter = functools.partial(
+            Interpreter,
             model_content=content,
             num_threads=1,
             experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
         )
+        self._interpreter = self._new_interpreter()
         self._interpreter.allocate_tensors()
         self._lock = threading.Lock()
         self._input = self._interpreter.get_input_details()[0]["index"]
@@ -35,6 +39,19 @@ class Classifier:
             self._interpreter.set_tensor(self._input, example[None])
             self._interpreter.invoke()
             return np.asarray(self._interpreter.get_tensor(self._output)[0])
+
+    def batch(self, examples: NDArray[np.float32]) -> NDArray[np.float32]:
+        """For a model exported with no fixed batch size. Threads may call this side by side."""
+        interpreter, answers = self._new_interpreter(), []
+        for first in range(0, len(examples), _BATCH):
+            part = examples[first : first + _BATCH]
+            if not first or len(part) < _BATCH:
+                interpreter.resize_tensor_input(self._input, part.shape)
+                interpreter.allocate_tensors()
+            interpreter.set_tensor(self._input, part)
+            interpreter.invoke()
+            answers.append(interpreter.get_tensor(self._output))
+        return np.concatenate(answers)
 
 
 _shared_classifier = functools.lru_cache(maxsize=8)(Classifier)
