@@ -41,8 +41,8 @@ if TYPE_CHECKING:
 def main(source: str | None, web: tuple[str, int] | None, **options: Any) -> None:
     """Watch feeders and say when one shows a fault.
 
-    SOURCE is a serial port or pyserial URL, demo, demo:SCENARIO, a capture or any recording. Left
-    out, it is every source in the site file. For a device, --rate sets the sampling rate.
+    SOURCE is a serial port or pyserial URL, auto, demo, demo:SCENARIO, a capture or any recording.
+    Left out, it is every source in the site file. For a device, --rate sets the sampling rate.
     """
     with ExitStack() as stack:
         stop = stack.enter_context(stop_on_signals())

@@ -14,7 +14,7 @@ from cablewatch.core.errors import DeviceError
 from cablewatch.core.signals import Block, Item, Notice, Settings
 from cablewatch.core.site import Site, Source, for_source
 from cablewatch.core.text import harmless
-from cablewatch.device import DeviceSource
+from cablewatch.device import DeviceSource, open_device
 from cablewatch.monitor.board import Watch
 from cablewatch.monitor.meter import Meter
 from cablewatch.monitor.recorder import Recorder
@@ -102,13 +102,11 @@ def _open_file(request: Request, path: str, stack: ExitStack, stop: threading.Ev
 
 
 def _device(request: Request, port: str, stack: ExitStack) -> DeviceSource:
-    stated = request.stated(port) or Source("")
-    options: dict[str, Any] = {
-        "baud": request.baud or stated.baud,
-        "rate_hz": request.file_options.get("rate_hz") or stated.rate_hz,
-    }
-    port = _serve_demo(port, stack) if is_demo(port) else port
-    return DeviceSource(port, **{k: v for k, v in options.items() if v is not None})
+    rate_hz = request.file_options.get("rate_hz")
+    if is_demo(port):
+        stated = request.stated(port) or Source("")
+        return DeviceSource(_serve_demo(port, stack), rate_hz=rate_hz or stated.rate_hz)
+    return open_device(port, request.site, request.baud, rate_hz)
 
 
 def _open_device(
