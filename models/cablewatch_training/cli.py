@@ -11,7 +11,7 @@ import click
 from cablewatch.cli.common import Command
 from cablewatch.core.errors import OutputError
 
-_TRAINABLE = ("incipient", "substation")
+_TRAINABLE = ("incipient", "ground_fault", "substation")
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 

@@ -43,6 +43,17 @@ class TunnelScenario(Scenario):
         return waveforms(tunnel_survey(seed), self.line_hz, rate_hz)
 
 
+class BusbarScenario(Scenario):
+    """A bus's voltages, and the residual current of each of its feeders."""
+
+    def signal(
+        self, rate_hz: float, seed: int = 0, on_make: Callable[[float, Element], None] | None = None
+    ) -> Iterator[Floats]:
+        from cablewatch.simulation.busbar_demo import waveforms
+
+        return waveforms(self.line_hz, rate_hz, seed)
+
+
 def _sensors(phase_a: float, residual_a: float) -> tuple[Sensor, ...]:
     """Protection-class CTs and voltage dividers, each with about 0.8 counts of noise."""
     currents = (
@@ -69,6 +80,12 @@ SCENARIOS = {
             "earth-fault",
             "A coil-earthed feeder: arcs on phase C, one on its neighbour, then a lasting fault",
             _sensors(2000.0, 2000.0),
+        ),
+        BusbarScenario(
+            "ground-fault",
+            "Five feeders of a coil-earthed bus: faults of 10 Ω to 3 kΩ on one after another",
+            (*_sensors(0.0, 0.0)[4:], *[_sensors(0.0, 400.0)[3]] * 5),
+            channels=(*CHANNELS[4:], *(Channel(f"I0_F{k}", "A", "current") for k in range(1, 6))),
         ),
         Scenario(
             "storm",

@@ -56,13 +56,18 @@ def play(
     plant, parts = timeline(line_hz, random)
     parts = [*substation(plant), *parts, partial(_drift, plant=plant, random=random)]
     solver = Solver(parts, HEAD, plant.actual_hz, sampler.step_s, sampler.start_s, on_change)
+    yield from map(with_residual, chunks(solver, sampler, rate_hz))
+
+
+def chunks(solver: Solver, sampler: Sampler, rate_hz: float) -> Iterator[Floats]:
+    """A new solver's probes as samples, without end."""
     sampler.sample(solver.run((LEAD_SAMPLES - 1) * sampler.steps))
     steps = math.ceil(_CHUNK_S * rate_hz) * sampler.steps
     while True:
-        yield with_residual(sampler.sample(solver.run(steps)))
+        yield sampler.sample(solver.run(steps))
 
 
-def _plant(line_hz: float, neutral: Neutral) -> Plant:
+def demo_plant(line_hz: float, neutral: Neutral) -> Plant:
     load = Load(160.0, 0.88, (1.02, 0.97, 1.01), {5: 0.03, 7: 0.015j})
     return Plant(
         11e3,
@@ -134,7 +139,7 @@ def _switched(plant: Plant) -> list[Part]:
 
 
 def _healthy(line_hz: float, random: Generator) -> tuple[Plant, list[Part]]:
-    plant = _plant(line_hz, Neutral("solid"))
+    plant = demo_plant(line_hz, Neutral("solid"))
     works, bank, motor, unit = (
         partial(_toggle, name=name, random=random) for name in ("works", "bank", "motor", "unit")
     )
@@ -149,7 +154,7 @@ def _healthy(line_hz: float, random: Generator) -> tuple[Plant, list[Part]]:
 
 
 def _failing_joint(line_hz: float, random: Generator) -> tuple[Plant, list[Part]]:
-    plant = _plant(line_hz, Neutral("solid"))
+    plant = demo_plant(line_hz, Neutral("solid"))
     arc = Arc("joint", _JOINT[1], EARTH, voltage_v=700.0, resistance_ohm=0.2)
     brief, sustained, restriking = (
         partial(_burn, plant=plant, arc=arc, burns_cycles=burns, random=random)
@@ -161,7 +166,7 @@ def _failing_joint(line_hz: float, random: Generator) -> tuple[Plant, list[Part]
 
 
 def _earth_fault(line_hz: float, random: Generator) -> tuple[Plant, list[Part]]:
-    plant = _plant(line_hz, Neutral("coil", tuning=1.08, damping=0.12))
+    plant = demo_plant(line_hz, Neutral("coil", tuning=1.08, damping=0.12))
     own = Arc("joint", _JOINT[2], EARTH, voltage_v=400.0, resistance_ohm=5.0)
     other = replace(own, name="other joint", start=phases(f"{NEIGHBOUR} joint")[0])
     happenings = [
@@ -175,5 +180,5 @@ TIMELINES: dict[str, Timeline] = {
     "healthy": _healthy,
     "failing-joint": _failing_joint,
     "earth-fault": _earth_fault,
-    "storm": lambda line_hz, _: (_plant(line_hz, Neutral("solid")), []),
+    "storm": lambda line_hz, _: (demo_plant(line_hz, Neutral("solid")), []),
 }
