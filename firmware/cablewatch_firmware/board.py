@@ -61,7 +61,10 @@ class Sampler(Converter):
     max_rate_hz: float
 
     def start(self, rate_hz: float) -> float:
-        """Begin at word 0 of the ring with the first channel. Return the rate really in use."""
+        """Begin at word 0 of the ring with the first channel. Return the rate really in use.
+
+        Raise `settings.RefusalError` if the converter is not there.
+        """
         raise NotImplementedError
 
     def written(self) -> int:
@@ -100,6 +103,9 @@ class BurstCapture(Converter):
 class Board:
     name: str
     link: Link
+    """The one on which a host last spoke."""
+    other_links: "tuple[Link, ...]" = ()
+    """Listened to as well, except during a run."""
     sampler: "Sampler | None" = None
     capture: "BurstCapture | None" = None
     line_hz: "float | None" = None
@@ -114,6 +120,9 @@ class Board:
     def max_samples_per_s(self, streams: "list[str]") -> int:
         """What the processor can keep up with, over all the sampler's channels."""
         raise NotImplementedError
+
+    def begin_sampling(self, sampler: bool, capture: bool) -> None:
+        """Follows `start` of the converters named. A board may hold them, to begin as one here."""
 
     def ticks_ms(self) -> int:
         """A clock, of which the bits in `TICKS_MASK` are used."""

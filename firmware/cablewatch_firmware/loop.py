@@ -67,8 +67,11 @@ def describe(board: Board) -> "dict[str, object]":
 class Firmware:
     def __init__(self, board: Board) -> None:
         self._board = board
-        self._lines = LineReader(board.link)
-        self._writer = FrameWriter(board.link.write, board.crc32)
+        self._ports = [
+            (link, LineReader(link), FrameWriter(link.write, board.crc32))
+            for link in (board.link,) + board.other_links  # noqa: RUF005 (MicroPython has no *)
+        ]
+        _, self._lines, self._writer = self._ports[0]
         self._status = bytearray(struct.calcsize(messages.STATUS_FORMAT))
         self._status_header = Header(frames.STATUS)
         self._streams: tuple[Stream, ...] = ()
@@ -84,7 +87,7 @@ class Firmware:
             self._status, messages.STATUS_UPTIME_AT, (now_ms - self._now_ms) & TICKS_MASK
         )
         self._now_ms = now_ms
-        busy = self._lines.poll()
+        busy = self._lines.poll() if self._streams else self._listen()
         if busy and self._obey():
             self._heard_ms = now_ms
         if self._streams and (now_ms - self._heard_ms) & TICKS_MASK > messages.QUIET_MS:
@@ -102,15 +105,21 @@ class Firmware:
             self._board.capture.stop()
         self._streams = ()
 
+    def _listen(self) -> bool:
+        """Turn to whichever link has a line."""
+        for link, lines, writer in self._ports:
+            if lines.poll():
+                self._board.link, self._lines, self._writer = link, lines, writer
+                return True
+        return False
+
     def _obey(self) -> bool:
         """Carry out the line that has come. Other programs' chatter gets no answer."""
         lines = self._lines
         if lines.begins_with(_PING):
             self._send_status()
-        elif lines.begins_with(_HELLO):
-            self._reply(frames.DESCRIPTION, describe(self._board))
-        elif lines.begins_with(_START):
-            self._answer_start(lines.text())
+        elif lines.begins_with(_HELLO) or lines.begins_with(_START):
+            self._answer()
         elif lines.begins_with(_STOP):
             self.stop()
         else:
@@ -136,13 +145,22 @@ class Firmware:
         )
         self._writer.send(self._status_header, self._status, frames.RUNNING if self._streams else 0)
 
-    def _answer_start(self, line: str) -> None:
+    def _answer(self) -> None:
+        """The two commands that allocate."""
+        line = self._lines.text()
+        if self._lines.begins_with(_HELLO):
+            self._reply(frames.DESCRIPTION, describe(self._board))
+            return
         try:
-            settings = Settings(self._board, line)
+            self._answer_start(line)
         except RefusalError as refusal:
+            if not self._streams:
+                self.stop()  # one converter may have been set up before the other refused
             refusal.facts["request"] = line
             self._reply(frames.REFUSED, refusal.facts)
-            return
+
+    def _answer_start(self, line: str) -> None:
+        settings = Settings(self._board, line)
         # A host that missed our answer asks again, and must not lose the run by it.
         if not self._streams or settings.run != self._status_header.run:
             self._started = {"request": line, "streams": self._start(settings)}
@@ -162,6 +180,7 @@ class Firmware:
                 int(settings.burst["pre_trigger"]), int(settings.burst["threshold"])
             )
         rate_hz = board.sampler.start(settings.rate_hz) if board.sampler and settings.rate_hz else 0
+        board.begin_sampling(bool(rate_hz), bool(settings.burst))
         self._started_ms = board.ticks_ms() & TICKS_MASK
         if board.sampler and "continuous" in settings.streams:
             streams["continuous"] = Continuous(writer, number, board.sampler, rate_hz)

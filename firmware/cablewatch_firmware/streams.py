@@ -116,7 +116,8 @@ class Bursts(Stream):
         capture, writer, prefix = self._capture, self._writer, self._prefix
         if self._sent_ms >= 0 and (now_ms - self._sent_ms) & TICKS_MASK >= self._spacing_ms:
             self._sent_ms = -1
-        if self._sent_ms >= 0 or not capture.ready():
+        # Asked first, so that it can read the mains phase before the sampler's ring moves on.
+        if not capture.ready() or self._sent_ms >= 0:
             return False
         struct.pack_into(messages.BURST_FORMAT, prefix, 0, self._pre_trigger, capture.mains_phase)
         self.header.set_index(capture.index)

@@ -19,7 +19,7 @@ class StreamLink(Link):
         self._byte = bytearray(1)
         poll = select.poll()
         poll.register(reader, select.POLLIN)
-        self._ipoll = poll.ipoll  # type: ignore[attr-defined]
+        self._ipoll = poll.ipoll
         self._ipoll(0)  # the first call allocates the tuple that later ones reuse
 
     def read_byte(self) -> int:

@@ -2,8 +2,8 @@
 
 import random
 import threading
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 from cablewatch.core.errors import DeviceError
 from cablewatch.core.text import harmless
@@ -37,6 +37,8 @@ class Handshake:
     connection: Connection
     stop: threading.Event
     patience_s: float
+    trigger: Mapping[str, int] = field(default_factory=dict)
+    """The bursts' `pre_trigger` and `threshold`, where the device's own will not do."""
 
     def describe(self) -> Description:
         port = self.connection.port
@@ -72,7 +74,7 @@ class Handshake:
                 reason = "commands reach it damaged"
                 continue
             reason = harmless(reply.reason)
-            if reply.fits and reply.fits != rate_hz and not chosen:
+            if reply.stream and reply.fits and reply.fits != rate_hz and not chosen:
                 rate_hz = reply.fits
                 concessions.append(f"Sampling at {rate_hz:g} S/s: {reason}.")
             elif reply.stream in streams and not (chosen and reply.stream == "continuous"):
@@ -89,6 +91,8 @@ class Handshake:
         settings: dict[str, object] = {"run": run, "streams": ",".join(streams)}
         if rate_hz is not None:
             settings["rate"] = float(rate_hz)
+        if "burst" in streams:
+            settings.update(self.trigger)
         request = messages.format_start(settings)
         answers = self._ask(request, frames.STARTED, frames.REFUSED)
         while True:

@@ -48,6 +48,7 @@ class Description(Struct, frozen=True):
     line_hz: _Rate | None = None
     sampler: Converter | None = None
     burst: Converter | None = None
+    link_bytes_per_s: float | None = None
 
     def converters(self) -> dict[StreamKind, Converter]:
         """The streams on offer, and the converter behind each."""

@@ -3,18 +3,23 @@
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 
-from cablewatch.core.errors import DeviceError
+from cablewatch.core.errors import DeviceError, InputError
 from cablewatch.core.signals import Health, Item, Notice
+from cablewatch.core.site import ChannelSettings
 from cablewatch.core.text import harmless
+from cablewatch.device.calibration import calibrated
 from cablewatch.device.clock import AttentiveClock
 from cablewatch.device.connection import Connection
 from cablewatch.device.decoder import Frame
 from cablewatch.device.handshake import Handshake, StoppedError
 from cablewatch.device.replies import Description, read_status
 from cablewatch.device.run import Run
+from cablewatch_firmware.profiles import DEFAULT_BAUD
 from cablewatch_wire import frames, messages
 
+PATIENCE_S = 2.0
 _PING_S = 0.25
 _HEALTH_S = 0.9  # every fourth answer
 _RETRY_S = 0.25
@@ -24,25 +29,34 @@ class DeviceSource:
     """The device on `port`, a path or a pyserial URL.
 
     `patience_s` is how long it may take to answer; an emulated chip needs more than a real one.
+    `channels` are folded into the scales of its streams, so the samples stay as counts.
     """
 
     def __init__(
         self,
         port: str,
         *,
-        baud: int = 3_000_000,
+        baud: int = DEFAULT_BAUD,
         rate_hz: float | None = None,
-        patience_s: float = 2.0,
+        patience_s: float = PATIENCE_S,
+        pre_trigger: int | None = None,
+        threshold: int | None = None,
+        channels: tuple[ChannelSettings, ...] = (),
     ) -> None:
         self.port = port
         self.baud = baud
         self.rate_hz = rate_hz
         self.patience_s = patience_s
+        trigger = {"pre_trigger": pre_trigger, "threshold": threshold}
+        self.trigger = {name: value for name, value in trigger.items() if value is not None}
+        self.channels = channels
 
     def describe(self) -> Description:
         """Ask the device what it is, and leave it idle. Raises DeviceError if it does not say."""
         with closing(Connection(self.port, self.baud)) as connection:
-            return Handshake(connection, threading.Event(), self.patience_s).describe()
+            description = Handshake(connection, threading.Event(), self.patience_s).describe()
+        calibrated(description, self.channels)  # so that a wrong name is found before a run
+        return description
 
     def items(self, stop: threading.Event) -> Generator[Item]:
         """Run the device until `stop` is set. Only the first connection can raise DeviceError.
@@ -95,10 +109,14 @@ class _Session:
             raise
 
     def _start(self, connection: Connection) -> Generator[Item, None, Run]:
-        previous = self._run
-        handshake = Handshake(connection, self._stop, self._source.patience_s)
-        agreement = handshake.start(self._source.rate_hz, previous.number if previous else 0)
-        run = Run(agreement, previous)
+        previous, source = self._run, self._source
+        handshake = Handshake(connection, self._stop, source.patience_s, source.trigger)
+        agreement = handshake.start(source.rate_hz, previous.number if previous else 0)
+        try:
+            description = calibrated(agreement.description, source.channels)
+        except InputError as error:  # after a restart this may be another board
+            raise DeviceError(f"On {source.port}, {error}.") from error
+        run = Run(replace(agreement, description=description), previous)
         if previous and self._ended:
             yield from previous.gaps_until(run, self._ended)
         self._ended = None
@@ -156,6 +174,8 @@ class _Session:
                     overruns=status.overruns,
                     bad_frames=run.frames_lost,
                     clock_error_ppm=run.clock.error_ppm,
+                    short_writes=status.short_writes,
+                    burst_dead_s=status.dead_time_us / 1e6,
                 )
 
     def _report(self, trouble: str) -> Iterator[Notice]:
