@@ -81,14 +81,16 @@ class Analysis:
         return finding and self.answer(window, finding)
 
     def answer(self, window: Window, finding: Finding) -> Finding:
-        """Issue a finding, placed where its window is."""
+        """Issue a finding, placed where its window is unless it knows its own start."""
+        start_s = finding.start_s or window.start_s
         return self._issue(
             replace(
                 finding,
                 bay=finding.bay or window.bay,
-                start_s=window.start_s,
+                start_s=start_s,
                 end_s=window.end_s,
-                unix_s=window.unix_s,
+                unix_s=window.unix_s
+                and window.unix_s + (finding.start_s and start_s - window.start_s),
                 event_id=window.event_id,
                 provisional=window.provisional or finding.settling,
                 alarm=finding.alarm and not window.provisional,
@@ -110,11 +112,12 @@ class Analysis:
         if name in self._skipped:
             return undetermined(name, "analysis fell behind and skipped every event")
         lost = self.summary.samples_lost
+        nothing = getattr(self._diagnosis(name), "nothing", "Nothing happened")
         return Finding(
             diagnosis=name,
             label=NONE,
             confidence=1.0,
-            summary="Nothing happened" + (f", but {lost:,} samples are missing." if lost else "."),
+            summary=nothing + (f", but {lost:,} samples are missing." if lost else "."),
             end_s=self.summary.duration_s,
             evidence={"samples_lost": lost},
         )

@@ -88,6 +88,11 @@ SCENARIOS = {
             channels=(*CHANNELS[4:], *(Channel(f"I0_F{k}", "A", "current") for k in range(1, 6))),
         ),
         Scenario(
+            "short-circuit",
+            "Trips and reclosures: A to earth, B to C on the neighbour, then a fault that spreads",
+            _sensors(20e3, 20e3),
+        ),
+        Scenario(
             "storm",
             "140 bursts a second: a high-resistance arc on phase B, among interference",
             _sensors(8000.0, 8000.0),

@@ -176,7 +176,35 @@ def _earth_fault(line_hz: float, random: Generator) -> tuple[Plant, list[Part]]:
     return plant, [own, other, partial(_in_turn, happenings=happenings, random=random)]
 
 
+def _trip_and_reclose(
+    solver: Solver, bay: str, stages: Sequence[Arc], random: Generator
+) -> Process:
+    """Each arc strikes in turn, the breaker trips, and it recloses once they are out."""
+    for arc in stages:
+        solver.set(arc.name, True)
+        yield Wait(solver.time_s + random.uniform(0.06, 0.08))
+    yield from _toggle(solver, f"{bay} breaker", random)
+    yield Wait(solver.time_s + 0.03)
+    for arc in stages:
+        solver.set(arc.name, False)
+    yield Wait(solver.time_s + 0.4)
+    yield from _toggle(solver, f"{bay} breaker", random)
+
+
+def _short_circuits(line_hz: float, random: Generator) -> tuple[Plant, list[Part]]:
+    a, b, c = (Arc(f"{node} arc", node, EARTH, 300.0, resistance_ohm=0.3) for node in _JOINT)
+    far = phases(f"{NEIGHBOUR} joint")
+    other = Arc("other joint", far[1], far[2], voltage_v=300.0)
+    happenings = [
+        partial(_trip_and_reclose, bay=bay, stages=stages, random=random)
+        for bay, stages in ((MONITORED, [a]), (NEIGHBOUR, [other]), (MONITORED, [c, a, b]))
+    ]
+    in_turn = partial(_in_turn, happenings=happenings, random=random)
+    return demo_plant(line_hz, Neutral("solid")), [a, b, c, other, in_turn]
+
+
 TIMELINES: dict[str, Timeline] = {
+    "short-circuit": _short_circuits,
     "healthy": _healthy,
     "failing-joint": _failing_joint,
     "earth-fault": _earth_fault,
