@@ -19,12 +19,13 @@ from cablewatch.device.connection import Connection
 linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's ptys and signals")
 
 
-def test_the_demo_prints_plain_lines_into_a_pipe(monitor):
+def test_the_demo_prints_plain_lines_into_a_pipe_and_keeps_no_history(monitor, home):
     run = monitor("demo", "--duration", 2.5)
     assert (run.finish(), run.errors) == (0, "")
     assert any(re.search("ALARM.*sub-cycle incipient fault on phase B", x) for x in run.lines)
     assert re.fullmatch(r"Watched 2\.5 s: .* 0 samples lost, 0 windows skipped\.", run.lines[-1])
     assert all(line.isprintable() for line in run.lines)
+    assert not home.exists()
 
 
 def test_a_replay_gives_the_findings_of_the_live_run(monitor, joint, tmp_path):

@@ -22,7 +22,7 @@ class Place:
 
     @property
     def name(self) -> str:
-        phase = self.phase and f"phase{'s' * (len(self.phase) > 1)} {'-'.join(self.phase)}"
+        phase = self.phase and f"phase{'s' * (len(self.phase) > 1)} {self.phase}"
         bursts = "bursts" * (self.stream == "burst")
         return ", ".join(filter(None, (self.bay, phase, bursts))) or self.source
 

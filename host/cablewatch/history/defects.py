@@ -66,7 +66,8 @@ def _signature(trace: Trace) -> tuple[float, Floats] | None:
     added = trace.disturbance()[1]
     if header.period:
         added = added[header.onset - 2 : header.onset + round(header.period / 2)]
-        spectrum = np.abs(np.fft.rfft(added, round(header.period)))[:_BANDS]  # by harmonic
+        fading = np.cos(np.linspace(0, np.pi / 2, len(added)))  # a second pulse may begin in it
+        spectrum = np.abs(np.fft.rfft(added * fading, round(header.period)))[:_BANDS]
     else:
         power = np.abs(np.fft.rfft(added)) ** 2
         spectrum = np.sqrt([band.sum() for band in np.array_split(power, _BANDS)])

@@ -7,7 +7,7 @@ _NAMES = {
     "superimposed_peak_a": "Added by the event",
     "cycles": "Duration",
     "observed_cycles": "Watched for",
-    "point_on_wave_deg": "Point on the voltage wave",
+    "point_on_wave_deg": "Point on wave",
     "ongoing": "Still there at the end",
     "neutral_shift": "Neutral displacement",
     "line_hz": "Mains frequency",
@@ -41,7 +41,7 @@ def in_words(key: str, value: Any) -> str:
     if isinstance(value, int | float):
         unit = _UNITS.get(key.rpartition("_")[2], "")
         spaced = unit if unit == "°" else f" {unit}"
-        return f"{value:.0%}" if key in _SHARES else f"{number(value)}{spaced}".strip()
+        return _percent(value) if key in _SHARES else f"{number(value)}{spaced}".strip()
     if isinstance(value, dict):
         return (
             ", ".join(f"{k.replace('_', ' ')} {in_words(k, v)}" for k, v in value.items()) or "none"
@@ -50,6 +50,10 @@ def in_words(key: str, value: Any) -> str:
         nested = any(isinstance(one, list | dict) for one in value)
         return ("; " if nested else ", ").join(in_words(key, one) for one in value) or "none"
     return _WORDS.get((key, value), str(value))
+
+
+def _percent(share: float) -> str:
+    return "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def number(value: float) -> str:

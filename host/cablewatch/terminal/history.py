@@ -49,7 +49,7 @@ def print_csv(events: Iterable[Event]) -> None:
     for event in events:
         fields, found = event.to_dict(), event.lead.document["evidence"]
         cells = [*(fields[name] for name in _CSV_FIELDS), *map(found.get, _CSV_EVIDENCE)]
-        writer.writerow([inert(cell) if isinstance(cell, str) else cell for cell in cells])
+        writer.writerow([inert(harmless(c)) if isinstance(c, str) else c for c in cells])
 
 
 def print_event(event: Event) -> None:

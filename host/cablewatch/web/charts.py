@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cablewatch.core.signals import Channel, Floats
+from cablewatch.history.evidence import number
 from cablewatch.history.levels import Minute
 from cablewatch.history.traces import Trace
 from cablewatch.monitor.meter import Reading
@@ -26,7 +27,7 @@ def of_trace(trace: Trace) -> Chart:
 
 
 def of_modes(trace: Trace) -> Chart | None:
-    """CEEMDAN of what the event added, at the settings that the diagnoses use."""
+    """CEEMDAN of what the event added, at its usual settings."""
     from cablewatch.dsp import ceemdan
 
     header = trace.header
@@ -43,7 +44,10 @@ def of_modes(trace: Trace) -> Chart | None:
     channel = header.channels[row]
     names = [f"Added to {channel.name}", *(f"Mode {k + 1}" for k in range(_MODES))]
     panels = [
-        {"title": name, "unit": channel.unit, "series": [_series("", colour(channel, row), mode)]}
+        {
+            "title": f"{name}, peak {number(float(f'{np.abs(mode).max():.3g}'))} {channel.unit}",
+            "series": [_series("", colour(channel, row), mode)],
+        }
         for name, mode in zip(names, [signal, *ceemdan(signal, threads=1)], strict=False)
     ]
     return _timed(trace, panels, first - header.onset + (step - 1) / 2, step)
