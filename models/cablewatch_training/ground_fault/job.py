@@ -1,21 +1,26 @@
 """The whole job: simulate, search, fit, export, and test beside the classical methods."""
 
 import hashlib
+import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
+from cablewatch.core.errors import InputError
 from cablewatch.diagnoses.ground_fault import NAME
 from cablewatch.diagnoses.ground_fault.diagnosis import CONTRACT
 from cablewatch.inference.card import CARD_VERSION, Card, DataSet
 from cablewatch_training import export
 from cablewatch_training.examples import Examples, stack
 from cablewatch_training.ground_fault import data, network, scoring, tabnet
+from cablewatch_training.ground_fault.paper import study as paper
 from cablewatch_training.ground_fault.trainer import Trainer
 from cablewatch_training.workshop import Workshop
 
 DATA_FOLDER = None
 """No measured record names its faulted feeder, so the model learns from simulation alone."""
+STUDIES = ("paper",)
 _BATCH = 128
 _PART = 250
 
@@ -35,6 +40,7 @@ SMOKE = Recipe(40, 10, 10, trials=1, trial_steps=2, steps=40)
 
 
 def train(folder: Path | None, seed: int, shop: Workshop, *, smoke: bool) -> tuple[bytes, Card]:
+    _refuse_data(folder)
     recipe = SMOKE if smoke else FULL
     makers = [partial(data.rows, part, seed) for part in _parts(0, recipe.networks)]
     examples = stack([row for rows in shop.steps("simulate-faults", makers) for row in rows])
@@ -55,6 +61,22 @@ def train(folder: Path | None, seed: int, shop: Workshop, *, smoke: bool) -> tup
         data=(DataSet(origin, False, len(examples), recipe.networks),),
         metrics=scoring.metrics([outcome for part in parts for outcome in part]),
     )
+
+
+def study(
+    _names: Sequence[str], folder: Path | None, seed: int, shop: Workshop, out: Path, *, smoke: bool
+) -> None:
+    _refuse_data(folder)
+    results = paper.run(paper.SMOKE if smoke else paper.FULL, seed, shop)
+    (out / "paper.json").write_text(json.dumps(results, indent=2) + "\n")
+    for name, scores in results["scores"].items():
+        low, high = scores["accuracy_interval"]
+        shop.say(f"{name:32}{scores['accuracy']:.3f}  ({low:.3f} to {high:.3f})")
+
+
+def _refuse_data(folder: Path | None) -> None:
+    if folder:
+        raise InputError(f"{NAME} learns from simulation alone: leave --data out")
 
 
 def _parts(start: int, count: int) -> list[range]:

@@ -39,7 +39,7 @@ class Record:
 def first_event(record: Record) -> Event | None:
     """The first event that can be judged and has moved the neutral, as a live run would see it."""
     for window in windows(record):
-        if observed_cycles(window) >= LEAST_CYCLES:
+        if not window.blind and observed_cycles(window) >= LEAST_CYCLES:
             event = make_event(window)
             if classify(event, measure_shift(event)) in (Kind.FAULT, Kind.FAINT):
                 return event

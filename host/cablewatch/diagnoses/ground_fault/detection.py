@@ -104,8 +104,8 @@ def _by_line_voltages(event: Event, shift: Shift, noise_v: float) -> Kind:
     turning = sequences(cycle_phasors(lines))
     order = np.argsort(-np.abs(turning).sum(axis=1))
     positive, negative = np.abs(turning[order[0]]), turning[order[1]]
-    if positive.max() < 0.5 * peak_v:
-        return Kind.NOTHING  # noise on a dead bus
+    if not (positive > np.maximum(0.5 * peak_v, 4 * np.abs(negative))).any():
+        return Kind.NOTHING  # never a three-phase supply: noise, or pick-up on a dead conductor
     positive_before = positive[0]
     if event.fresh and event.lines_before is not None:
         before = sequences(event.lines_before)[order]
@@ -122,7 +122,8 @@ def _by_line_voltages(event: Event, shift: Shift, noise_v: float) -> Kind:
     if shift.steady and added_v[-1] > left_v and one_phase[-1] and positive[-1] > 0.75 * peak_v:
         return Kind.FAULT  # however it began
     # A fault may grow into a short circuit, or be tripped, so otherwise its beginning counts.
-    cycle = int(np.argmax(added_v >= min(0.5 * added_v.max(), displaced_v)))
+    begun_v = min(0.5 * added_v.max(), displaced_v) if event.fresh else added_v.max()
+    cycle = int(np.argmax(added_v >= begun_v))
     following = min(cycle + 1, len(added_v) - 1)
     line_v = max(negative[cycle], step[cycle] / 2) - 2 * noise_v
     if added_v[cycle] < _DOMINANT * line_v or not one_phase[cycle]:
@@ -133,7 +134,7 @@ def _by_line_voltages(event: Event, shift: Shift, noise_v: float) -> Kind:
     switched = stepped or _load_stepped(event, following)
     if switched and added_v.max() < _POLE_SCATTER * peak_v and not shift.restruck:
         return Kind.NOTHING
-    if added_v.max() > displaced_v:
+    if added_v.max() > displaced_v or shift.highest_v > max(displaced_v, 1.5 * shift.before_v):
         return Kind.FAULT
     return Kind.FAINT if added_v.max() > _LEAST_SHIFT * peak_v else Kind.NOTHING
 

@@ -14,7 +14,7 @@ from cablewatch.diagnoses.ground_fault.detection import Kind
 from cablewatch.diagnoses.ground_fault.event import Event, make_event
 from cablewatch.diagnoses.ground_fault.report import report
 from cablewatch.diagnoses.ground_fault.verdict import LEAST_CYCLES, Place, Verdict, judge
-from cablewatch.diagnoses.ground_fault.watcher import BusWatcher, BusWindow
+from cablewatch.diagnoses.ground_fault.watcher import SILENT, BusWatcher, BusWindow
 from cablewatch.inference.card import Contract
 from cablewatch.inference.model import Model, load_model
 from cablewatch.power.bays import Bay
@@ -65,6 +65,7 @@ class GroundFault:
         self._episodes: dict[Bus, _Episode] = {}
         self._announced: dict[Bus, str | None] = {}
         self._said: set[str] = set()
+        self._one_of_many: set[Bus] = set()
         self.model_identity = model.identity
 
     def warm_up(self) -> None:
@@ -73,11 +74,16 @@ class GroundFault:
     def watch(
         self, stream: Stream, bays: tuple[Bay, ...], *, provisional: bool
     ) -> list[BusWatcher]:
-        return [
-            BusWatcher(stream, b, self._site, provisional=provisional) for b in find_buses(bays)
-        ]
+        buses = find_buses(bays)
+        self._one_of_many.update(buses if len(buses) > 1 else ())
+        return [BusWatcher(stream, bus, self._site, provisional=provisional) for bus in buses]
 
     def diagnose(self, window: Any) -> Finding | None:
+        if window.blind == SILENT:
+            # Recorders of several buses keep spare voltage inputs, and sections that are out.
+            return None if window.bus in self._one_of_many else undetermined(NAME, SILENT)
+        if window.blind:
+            return self._once(undetermined(NAME, window.blind))
         announced = self._announced.get(window.bus) == window.event_id is not None
         if window.provisional and announced:
             return None
@@ -113,8 +119,6 @@ class GroundFault:
 
     def _too_short(self, window: BusWindow, cycles: float) -> Finding | None:
         """Noise fires the trigger too, so only a neutral that has clearly moved is worth a word."""
-        if window.event_id is None:
-            return self._once(undetermined(NAME, "there are under two cycles of unbroken signal"))
         neutral = np.abs(window.bus.neutral_weights(np.ones(3)) @ window.values)
         rose = neutral[window.onset :].max() > 3 * neutral[: window.onset].max(initial=0)
         if not rose or window.bus in self._episodes:

@@ -40,7 +40,7 @@ VIEWS = (
     View("slow decay", (0, 0.4)),
     View("strongest strike", (2, 14), (-0.125, 0.125), at_strike=True),
 )
-_MEASURES = (
+MEASURES = (
     "likeness to a capacitor's current",
     "active power taken from the bus",
     "likeness to the other feeders' current",
@@ -59,7 +59,7 @@ _OF_THE_BUS = (
     "steepness of the neutral's first swing",
 )
 NAMES = (
-    *(f"{view.name}: {measure}" for view in VIEWS for measure in _MEASURES),
+    *(f"{view.name}: {measure}" for view in VIEWS for measure in MEASURES),
     *(f"{VIEWS[k].name}: current driven by the faulted phase's voltage" for k in _DRIVEN),
     *_OF_THE_BUS,
     "feeder present",

@@ -27,7 +27,7 @@ def report(verdict: Verdict, place: Place, event: Event, bus: Bus) -> Finding:
         "direction": "unknown" if place.reason else "forward" if feeder else "reverse",
         "neutral_v": _rounded(shift.highest_v / np.sqrt(2)),
         "neutral_shift": _rounded(shift.highest_v / peak_v) if peak_v else None,
-        "intermittent": verdict.intermittent,
+        "intermittent": shift.restruck,
         "ongoing": verdict.ongoing,
         "onset_seen": event.fresh,
         "observed_cycles": round(event.cycles, 1),

@@ -5,13 +5,14 @@ the phases can see, and some recorders hold no phases at all. So this one watche
 sequence, down to its noise.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.ground_fault.buses import Bus, phase_gains, sequences
-from cablewatch.power.phasors import fit_phasors
+from cablewatch.power.phasors import Phasors, fit_phasors
 
 DISPLACED = 0.15
 """A neutral voltage, as a share of phase voltage, that a healthy network does not stand at."""
@@ -24,6 +25,7 @@ _RECENT_MULTIPLE = 3.0
 _RECENT_LAGS = np.arange(3, 8)[:, None]
 _REMEMBERED_CYCLES = 100
 _STEADY_SHARE = 0.03
+_Flags: TypeAlias = NDArray[np.bool_]
 
 
 class Firing(NamedTuple):
@@ -57,11 +59,16 @@ class Trigger:
         self._floors = np.zeros((len(rows), 0))
         self._changes = np.zeros((len(rows), _REMEMBERED_CYCLES))
         self._displaced = np.zeros(1, np.bool_)
+        self.cycles = self.last_live = 0
+        """How many were scanned, and how many up to the last with mains on the phases."""
 
     def scan(self, values: Floats) -> list[Firing]:
         """Take the next whole cycles of every channel."""
         known = self._phasors.shape[1]
-        phasors, floors, displaced = self._describe(values)
+        phasors, floors, displaced, live = self._describe(values)
+        if live.any():
+            self.last_live = self.cycles + int(np.flatnonzero(live)[-1]) + 1
+        self.cycles += len(live)
         phasors, floors = np.hstack([self._phasors, phasors]), np.hstack([self._floors, floors])
         now = np.arange(known, phasors.shape[1])
         then = np.maximum(now - 2, 0)
@@ -85,8 +92,8 @@ class Trigger:
             for k in np.flatnonzero(fired)
         ]
 
-    def _describe(self, values: Floats) -> tuple[np.ndarray, Floats, np.ndarray]:
-        """Each cycle's phasors, the least change from them that counts, and whether displaced."""
+    def _describe(self, values: Floats) -> tuple[Phasors, Floats, _Flags, _Flags]:
+        """Each cycle's phasors, the least change that counts, and whether displaced and live."""
         cycles = (self.to_residuals @ values).reshape(len(self.to_residuals), -1, self.length)
         phasors = (cycles @ self._to_phasor).view(np.complex128)[..., 0]
         # White noise has second differences of 1.95 deviations, and changes of 2 / sqrt(length).
@@ -94,8 +101,9 @@ class Trigger:
         sizes = np.abs(phasors)
         floors = _NOISE_MULTIPLE * noise + _STANDING_SHARE * sizes
         if self._to_phases is None:
-            return phasors, floors, sizes[0] > LIVE_V
+            return phasors, floors, sizes[0] > LIVE_V, np.ones(sizes.shape[1], np.bool_)
         phases = (self._to_phases @ values).reshape(3, -1, self.length) @ self._to_phasor
         phase_v = np.abs(sequences(phases.view(np.complex128)[..., 0])).max(axis=0)
         floors[0] += _LEAST_SHIFT * phase_v
-        return phasors, floors, sizes[0] > DISPLACED * phase_v + _NOISE_MULTIPLE * noise[0]
+        noise_v = _NOISE_MULTIPLE * noise[0]
+        return phasors, floors, sizes[0] > DISPLACED * phase_v + noise_v, phase_v > noise_v + 1e-9

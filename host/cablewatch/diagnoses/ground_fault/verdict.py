@@ -1,4 +1,4 @@
-"""From an event to where the fault is. Physics says whether there is one; the network says where."""
+"""From an event to a verdict. Physics says whether there is a fault; the network says where."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -25,6 +25,7 @@ _MOST_OHMS = 15e3  # beyond this, a change in the network's own asymmetry is the
 _PRIMARY_V = 1500.0  # below this, values are secondary volts or counts, and give no ohms
 _CLEAR_OF_NOISE = 1.0
 _REVERSED = -0.8
+_TAKING = [features.NAMES.index(f"transients: {measure}") for measure in features.MEASURES[:2]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,6 @@ class Verdict:
     """Given for a ground fault."""
     phase: int | None = None
     resistance_ohm: float | None = None
-    intermittent: bool = False
     ongoing: bool = False
 
 
@@ -67,17 +67,16 @@ def judge(event: Event, network: Network) -> Verdict:
     ohms = _resistance_ohm(event, fit, place)
     if kind == Kind.FAINT and (ohms or 0) > _MOST_OHMS:
         return Verdict(Kind.NOTHING, shift)
-    intermittent = shift.restruck and not resistive
-    striking = intermittent and shift.strikes[-1] > event.cycles - _RECENT_CYCLES
+    striking = shift.restruck and shift.strikes[-1] > event.cycles - _RECENT_CYCLES
     settling = resistive and shift.added_v[-1] > 0.85 * shift.added_v[:4].max()
     ongoing = bool(shift.steady or striking or settling)
-    return Verdict(kind, shift, place, fit.phase, ohms, intermittent, ongoing)
+    return Verdict(kind, shift, place, fit.phase, ohms, ongoing)
 
 
 def locate(event: Event, fit: PhaseFit, shift: Shift, network: Network) -> Place:
     count = len(event.currents)
     if not count:
-        return Place(None, 1.0, "no feeder's residual current is measured")
+        return Place(None, 1.0, "no feeder's residual current was found")
     silent = _silent(event)
     if len(silent) == count:
         return Place(None, 1.0, "there is too little residual current to tell", silent=silent)
@@ -127,8 +126,8 @@ def _leading_features(
 
 
 def _reversed_cts(rows: Floats, faulted: int | None) -> tuple[int, ...]:
-    """A healthy feeder follows the neutral's slope, and the faulted one opposes it at first."""
-    likeness = rows[:, features.NAMES.index("transients: likeness to a capacitor's current")].copy()
+    """In a transient a healthy feeder takes charge and power from the bus; the faulted gives."""
+    likeness = rows[:, _TAKING].sum(axis=1)
     if faulted is not None:
         likeness[faulted] *= -1
     return tuple(np.flatnonzero(likeness < _REVERSED).tolist())

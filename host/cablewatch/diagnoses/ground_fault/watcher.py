@@ -19,9 +19,11 @@ from cablewatch.onsets.watcher import PROVISIONAL_S, new_event_id
 from cablewatch.power.bays import combine
 from cablewatch.power.frequency import measure_hz
 
+SILENT = "the phase voltages are silent: the bus is dead, or its voltage transformer is cut off"
+_TOO_SHORT = "there are under two cycles of unbroken signal"
 _OPENING_S = 0.05
 _CYCLES_BEFORE = 3
-_LIVE_CYCLES, _FILE_CYCLES, _MOST_CYCLES = 2, 50, 250  # in one scan
+_LIVE_CYCLES, _FILE_CYCLES = 2, 50  # in one scan; silence is looked for after each of the longer
 _OVERTAKING_MULTIPLE = 6.0
 
 
@@ -35,6 +37,8 @@ class BusWindow(Window):
     restless_v: float = 0.0
     """The most that the neutral moved in a cycle during the two seconds before."""
     cut_short: str | None = None
+    blind: str | None = None
+    """Set on a window that reports no event, but why none could be seen."""
 
 
 class BusWatcher:
@@ -48,7 +52,7 @@ class BusWatcher:
         self._origin = self._next = self._due = 0  # stream indices: start, next cycle, next scan
         self._open: BusWindow | None = None
         self._fired_at, self._shift_v, self._provisional_due = 0, 0.0, False
-        self._first_stretch = True
+        self._first_stretch, self._silent = True, False
 
     def feed(self, block: Block, values: Floats) -> list[Window]:
         if not self._blocks:
@@ -62,9 +66,12 @@ class BusWatcher:
             return []
         windows, end = self._advance(), self._blocks[-1][0].end
         windows += self._due_windows(end)
+        self._scan_remainder(end)
         if self._first_stretch and end - self._origin < 2 * self._stream.rate_hz / self._line_hz:
-            self._open = self._window(self._origin, self._origin)
-        if self._open:
+            windows.append(self._blind(_TOO_SHORT))
+        elif self._trigger and self._trigger.cycles and not self._trigger.last_live:
+            windows += [] if self._silent else [self._blind(SILENT)]
+        elif self._open:
             windows.append(replace(self._cut(self._open, end), cut_short=reason))
         self._blocks.clear()
         self._trigger, self._open, self._first_stretch = None, None, False
@@ -92,18 +99,32 @@ class BusWatcher:
         trigger = self._trigger = self._trigger or self._start()
         length, end = trigger.length, self._blocks[-1][0].end
         windows: list[Window] = []
-        while count := min((end - self._next) // length, _MOST_CYCLES):
+        while count := min(
+            (end - self._next) // length, _FILE_CYCLES - trigger.cycles % _FILE_CYCLES
+        ):
             for firing in trigger.scan(self._values(self._next, self._next + count * length)):
                 start = self._next + firing.cycle * length
                 windows += self._due_windows(start)
                 self._notice(trigger, firing, start)
             self._next += count * length
+            if trigger.cycles % _FILE_CYCLES == 0:
+                silent = trigger.cycles - trigger.last_live >= _FILE_CYCLES
+                windows += [self._blind(SILENT)] if silent and not self._silent else []
+                self._silent = silent
         windows += self._due_windows(self._next)
-        self._due = self._next + length * (_LIVE_CYCLES if self._provisional else _FILE_CYCLES)
+        wanted = _LIVE_CYCLES if self._provisional else _FILE_CYCLES - trigger.cycles % _FILE_CYCLES
+        self._due = self._next + wanted * length
         needed = self._open.first if self._open else self._next - _CYCLES_BEFORE * length
         while self._blocks[0][0].end <= needed:
             self._blocks.popleft()
         return windows
+
+    def _scan_remainder(self, end: int) -> None:
+        """The last, unfinished cycle is completed from the one before it."""
+        if self._trigger and not self._open and self._origin < self._next < end:
+            last = self._values(end - self._trigger.length, end)
+            for firing in self._trigger.scan(np.roll(last, end - self._next, axis=1)):
+                self._notice(self._trigger, firing, self._next)
 
     def _notice(self, trigger: Trigger, firing: Firing, start: int) -> None:
         """A fault must not go half seen because something trivial came just before it."""
@@ -133,6 +154,10 @@ class BusWatcher:
             windows.append(self._cut(self._open, onset + self._observation))
             self._open = None
         return windows
+
+    def _blind(self, reason: str) -> BusWindow:
+        index = max(self._next - 1, self._origin)
+        return replace(self._window(index, index), blind=reason)
 
     def _cut(self, window: BusWindow, stop: int) -> BusWindow:
         return replace(window, values=self._to_signals @ self._values(window.first, stop))

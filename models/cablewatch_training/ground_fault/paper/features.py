@@ -7,10 +7,11 @@ from scipy import signal, stats
 from sklearn.linear_model import RidgeClassifier
 
 from cablewatch.core.signals import Floats
-from cablewatch_training.ground_fault.study.cases import RATE_HZ
+from cablewatch_training.ground_fault.paper.cases import RATE_HZ
 
 KEPT = 20
 _WAVELET = "db4"
+_SMOOTHING = (9, 6)  # length and order; a heavier filter removes the ringing that tells position
 _PEAK_AT = 60
 _TINY = 1e-12
 
@@ -25,7 +26,7 @@ def preprocess(cases: Floats, *, as_published: bool) -> Floats:
     peaks = np.abs(centred).max(axis=-1, keepdims=True)
     if not as_published:
         peaks = np.repeat(peaks.reshape(-1, 2, 4, 1).max(axis=2), 4, axis=1)
-    smooth = signal.savgol_filter(centred / peaks, 7, 3)
+    smooth = signal.savgol_filter(centred / peaks, *_SMOOTHING)
     size = np.abs(smooth) if as_published else np.abs(smooth[:, 4:]).sum(axis=1, keepdims=True)
     samples = cases.shape[-1]
     taken = (np.arange(samples) + size.argmax(axis=-1, keepdims=True) - _PEAK_AT) % samples

@@ -12,7 +12,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 
 from cablewatch.core.signals import Floats
 from cablewatch_training.ground_fault import tabnet
-from cablewatch_training.ground_fault.study import cases, features, networks, statistics
+from cablewatch_training.ground_fault.paper import cases, features, networks, statistics
 from cablewatch_training.ground_fault.trainer import Trainer
 from cablewatch_training.workshop import Workshop
 

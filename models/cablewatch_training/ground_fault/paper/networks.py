@@ -5,8 +5,8 @@ from collections.abc import Callable
 import keras
 from keras import layers, ops
 
-from cablewatch_training.ground_fault.study.cases import CLASSES
-from cablewatch_training.ground_fault.study.features import KEPT
+from cablewatch_training.ground_fault.paper.cases import CLASSES
+from cablewatch_training.ground_fault.paper.features import KEPT
 from cablewatch_training.ground_fault.tabnet import Settings, Tensor, tabnet
 from cablewatch_training.networks import residual_block
 
