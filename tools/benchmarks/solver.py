@@ -10,11 +10,20 @@ from functools import partial
 
 import numpy as np
 
-from cablewatch.simulation import spice
+from cablewatch.simulation import grid, spice
 from cablewatch.simulation.cases import KINDS, draw, simulate
 from cablewatch.simulation.controls import Strike, arcing
 from cablewatch.simulation.events import fault_arcs
-from cablewatch.simulation.network import EARTH, Arc, Branch, Probe, Voltage, lumped, pi_section
+from cablewatch.simulation.network import (
+    EARTH,
+    Arc,
+    Branch,
+    Probe,
+    Voltage,
+    lumped,
+    phases,
+    pi_section,
+)
 from cablewatch.simulation.sampling import Sampler
 from cablewatch.simulation.scenarios import SCENARIOS
 from cablewatch.simulation.solver import Change, Part, Solver
@@ -78,6 +87,10 @@ def beside_ngspice(program: str) -> None:
         arcs = fault_arcs(plant, case.fault)
         parts = [*substation(plant), *arcs, *arcs.values()]
         compare(program, f"substation, {kind}", parts, list(HEAD), plant.line_hz)
+    voltages: list[Probe] = [Voltage(node) for bus in grid.BUSES for node in phases(f"bus {bus}")]
+    # ngspice cannot step into the grid's own, almost ideal, arcs.
+    parts = [replace(p, voltage_v=3e3) if isinstance(p, Arc) else p for p in grid.draw(8).parts]
+    compare(program, "735 kV grid, varistors conducting", parts, voltages, grid.LINE_HZ)
     for sections in (3, 30, 100):
         compare(program, f"cable of {sections} sections", line(sections), [Voltage("n0")], 50.0)
 

@@ -1,5 +1,7 @@
 """The `short_circuit` diagnosis: trigger, physics and network put together."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,6 +30,7 @@ CONTRACT = Contract(
 FAMILIAR = "familiar input"
 """The part of a card's metrics that holds the limits of `verdict.describe`."""
 _AFTERMATH_S = 0.03
+_TRIPPED_S = 10.0  # for so long after a fault, silence is its breaker's doing
 
 
 def load(site: Site) -> "ShortCircuit":
@@ -36,13 +39,18 @@ def load(site: Site) -> "ShortCircuit":
     return ShortCircuit(site, model.probabilities, limits, model.identity)
 
 
-@dataclass(frozen=True, slots=True)
-class _Said:
-    """A bay's last short circuit."""
+@dataclass(slots=True)
+class _Memory:
+    """What has been seen and said of one bay."""
 
-    label: str
-    until_s: float
-    ongoing: bool
+    label: str | None = None
+    """Of its last short circuit, like the next two."""
+    until_s: float = -math.inf
+    ongoing: bool = False
+    announced: str | None = None
+    """The event of its last provisional finding."""
+    was_live: bool = False
+    silent: tuple[str, ...] | None = None
 
 
 class ShortCircuit:
@@ -56,10 +64,7 @@ class ShortCircuit:
     ) -> None:
         self._site, self._network, self._limits = site, network, limits
         self.model_identity = model_identity
-        self._said: dict[str, _Said] = {}
-        self._live: set[str] = set()
-        self._told_silent: dict[str, bool] = {}
-        self._announced: dict[str, str | None] = {}
+        self._memories: dict[str, _Memory] = defaultdict(_Memory)
 
     def warm_up(self) -> None:
         """Diagnose a made-up fault, which loads the trigger's kernel and runs the network once."""
@@ -81,34 +86,31 @@ class ShortCircuit:
         ]
 
     def diagnose(self, window: Any) -> Finding | None:
-        said = self._said.get(window.bay)
+        memory = self._memories[window.bay]
         if window.blind:
-            told, self._told_silent[window.bay] = self._told_silent.get(window.bay), True
-            return None if said or told else _blind(window, was_live=window.bay in self._live)
-        inside = said is not None and window.start_s < said.until_s
-        finding = None if inside else self._judge(window)
-        continues = finding and said and said.ongoing and finding.label == said.label
-        if finding and continues and finding.evidence.get("inception_s") is None:
-            finding = None  # a fault that outlasted its window, and has not changed
+            return _blind(window, memory)
+        finding = None
+        if window.start_s >= memory.until_s:
+            scene = make_scene(window)
+            if scene.loaded or scene.has_voltages:
+                memory.was_live, memory.silent = True, None
+            # A cleared fault may leave an open pole, which is uneven too.
+            if not (scene.began_earlier and window.follows_on and not memory.ongoing):
+                finding = self._judge(window, scene)
+            if finding and scene.began_earlier and memory.ongoing and finding.label == memory.label:
+                finding = None  # a fault that outlasted its window, and has not changed
         if window.provisional:
-            self._announced[window.bay] = finding and window.event_id
-            return finding
-        if finding and "stages" in finding.evidence:
+            memory.announced = finding and window.event_id
+        elif finding and "stages" in finding.evidence:
             last = finding.evidence["stages"][-1]
-            until_s = last["start_s"] + last["duration_s"] + _AFTERMATH_S
-            self._said[window.bay] = _Said(finding.label, until_s, finding.evidence["ongoing"])
-        if finding is None and window.event_id == self._announced.get(window.bay, ""):
+            memory.until_s = last["start_s"] + last["duration_s"] + _AFTERMATH_S
+            memory.label, memory.ongoing = finding.label, finding.evidence["ongoing"]
+        elif finding is None and memory.announced == window.event_id:
             summary = "On a longer look, it was no short circuit."
             return Finding(diagnosis=NAME, label=NONE, confidence=1.0, summary=summary)
         return finding
 
-    def _judge(self, window: EventWindow) -> Finding | None:
-        scene = make_scene(window)
-        if scene.loaded or scene.has_voltages:
-            self._live.add(window.bay)
-        said = self._said.get(window.bay)
-        if scene.began_earlier and window.follows_on and not (said and said.ongoing):
-            return None  # the uneven state that a cleared fault left behind
+    def _judge(self, window: EventWindow, scene: Scene) -> Finding | None:
         cycles = (scene.values.shape[1] - scene.onset) / scene.period
         if cycles < SPAN_CYCLES and window.cut_short:
             if not _surges(scene):
@@ -147,15 +149,20 @@ def _surges(scene: Scene) -> bool:
     return bool(scene.loaded and peaks[CURRENTS].max() > 1.5 * scene.load_a)
 
 
-def _blind(window: EventWindow, *, was_live: bool) -> Finding:
+def _blind(window: EventWindow, memory: _Memory) -> Finding | None:
     """A feeder without load, or one that was seen to be switched off, leaves no doubt."""
+    told, memory.silent = memory.silent, window.silent
+    if told == window.silent or window.start_s < memory.until_s + _TRIPPED_S:
+        return None
     bay, reason = window.layout, window.blind or ""
     currents = {signal.name for signal in bay.currents}
     unloaded = bay.voltages and currents and set(window.silent) == currents
-    if unloaded or (was_live and len(window.silent) >= 3):
-        summary = f"No short circuit so far, but {reason}."
-        evidence = {"silent": list(window.silent)}
-        return Finding(
-            diagnosis=NAME, label=NONE, confidence=0.9, summary=summary, evidence=evidence
-        )
-    return undetermined(NAME, reason)
+    if not (unloaded or (memory.was_live and len(window.silent) >= 3)):
+        return undetermined(NAME, reason)
+    return Finding(
+        diagnosis=NAME,
+        label=NONE,
+        confidence=0.9,
+        summary=f"No short circuit so far, but {reason}.",
+        evidence={"silent": list(window.silent)},
+    )

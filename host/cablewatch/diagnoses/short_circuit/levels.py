@@ -20,9 +20,10 @@ TRANSMISSION_V = 30e3
 LOW_V = 1e3  # below it, amperes say nothing: they may be secondary values
 _COLLAPSED_NEGATIVE, _COLLAPSED_BALANCED = 0.04, 0.2
 _SAGGED_NEGATIVE, _SAGGED_BALANCED = 0.017, 0.08
-_UNBALANCED_A, _BALANCED_A, _RESISTOR_A, _LEAST_A = 300.0, 2000.0, 150.0, 60.0
+UNBALANCED_A, _BALANCED_A, _RESISTOR_A, _LEAST_A = 300.0, 2000.0, 150.0, 60.0
 _TIMES_LOAD = 2.0
-VANISHED = 0.04
+_LEAK = 0.1  # of the neutral's voltage, which uneven dividers turn into other sequences
+_VANISHED = 0.04
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,13 +45,14 @@ class Levels:
 def make_levels(scene: Scene, frames: Frames, earthing: Earthing | None) -> Levels:
     added, totals = np.abs(frames.added_currents), np.abs(frames.currents)
     before = np.abs(scene.before[CURRENTS, None])
-    negative = np.abs(frames.voltage_sequences[2])
+    leak = _LEAK * np.abs(frames.voltage_sequences[0])
+    negative = np.maximum(np.abs(frames.voltage_sequences[2]) - leak, 0)
     lines = np.abs(between_lines(frames.voltages)) / np.sqrt(3)
-    sags = (1 - lines) * scene.has_voltages
+    sags = (1 - lines - 2 * leak) * scene.has_voltages
     # A breaker that opens also adds a current: the opposite of the load.
     current_a = (added * (totals > 1.1 * before)).max(axis=0)
     by_current = np.maximum(
-        _unbalanced_level(scene, frames, current_a, earthing),
+        _unbalanced_level(scene, frames, current_a, negative, earthing),
         _balanced_level(scene, frames, totals.min(axis=0), sags.min(axis=0)),
     )
     if scene.has_voltages and scene.phase_v > LOW_V:
@@ -59,7 +61,7 @@ def make_levels(scene: Scene, frames: Frames, earthing: Earthing | None) -> Leve
     by_voltage *= sags.max(axis=0) > _COLLAPSED_NEGATIVE
     flowing = totals / np.maximum(before, 1e-12) if scene.loaded else np.ones_like(totals)
     standing = np.abs(frames.voltages)
-    vanished = (standing < VANISHED) & (flowing < VANISHED if scene.has_currents else True)
+    vanished = (standing < _VANISHED) & (flowing < _VANISHED if scene.has_currents else True)
     return Levels(
         by_current,
         by_voltage,
@@ -72,7 +74,7 @@ def make_levels(scene: Scene, frames: Frames, earthing: Earthing | None) -> Leve
 
 
 def _unbalanced_level(
-    scene: Scene, frames: Frames, current_a: Floats, earthing: Earthing | None
+    scene: Scene, frames: Frames, current_a: Floats, negative_v: Floats, earthing: Earthing | None
 ) -> Floats:
     zero, positive, negative = frames.current_sequences
     residual_a = 3 * np.abs(zero)
@@ -82,30 +84,30 @@ def _unbalanced_level(
     floating = earthing in ("isolated", "coil")
     if not scene.has_voltages:
         # Without voltages, a network's capacitive current can pass for a small fault current.
-        large = np.maximum(fault_a / _UNBALANCED_A, in_loads / 3.0 * scene.loaded)
+        large = np.maximum(fault_a / UNBALANCED_A, in_loads / 3.0)
         one_phase = residual_a > 0.7 * fault_a
         return np.asarray(np.minimum(in_loads / 1.5, large) * ~(one_phase & floating))
-    neutral, _, negative_v = frames.voltage_sequences
-    sagged = np.abs(negative_v) / _SAGGED_NEGATIVE
-    large = np.maximum(sagged, fault_a / _UNBALANCED_A * (scene.phase_v > LOW_V))
+    neutral = frames.voltage_sequences[0]
+    sagged = negative_v / _SAGGED_NEGATIVE
+    large = np.maximum(sagged, fault_a / UNBALANCED_A * (scene.phase_v > LOW_V))
     level = np.minimum(in_loads / (0.3 if scene.phase_v > TRANSMISSION_V else 1.0), large)
-    displaced = np.abs(neutral) > np.maximum(6 * np.abs(negative_v), 0.1)
+    displaced = np.abs(neutral) > np.maximum(6 * negative_v, 0.1)
     if not displaced.any():
         return np.asarray(level)
     # The line voltages stand and the neutral has moved. Only an earthing resistor, whose current
     # is in phase with that, makes such a fault a short circuit.
     resistive = np.abs(np.cos(np.angle(zero * np.conj(neutral)))) > 0.6
-    needed_a = np.clip(_TIMES_LOAD * scene.load_a, _RESISTOR_A, _UNBALANCED_A)
+    needed_a = np.clip(_TIMES_LOAD * scene.load_a, _RESISTOR_A, UNBALANCED_A)
     by_resistor = np.maximum(residual_a / needed_a, np.minimum(in_loads, sagged))
     by_resistor *= (resistive & (3 * np.abs(negative) > 0.4 * residual_a)) & (not floating)
-    collapsed = np.minimum(in_loads, np.abs(negative_v) / _COLLAPSED_NEGATIVE)
+    collapsed = np.minimum(in_loads, negative_v / _COLLAPSED_NEGATIVE)
     return np.where(displaced, np.maximum(by_resistor, collapsed), level)
 
 
 def _balanced_level(scene: Scene, frames: Frames, least_a: Floats, sag: Floats) -> Floats:
     in_loads = least_a / scene.load_a
     if not scene.has_voltages:
-        large = np.maximum(least_a / _BALANCED_A, in_loads / 4.0 * scene.loaded)
+        large = np.maximum(least_a / _BALANCED_A, in_loads / 4.0)
         return np.asarray(np.minimum(in_loads / _TIMES_LOAD, large))
     # A resistive fault turns the voltage more than it shrinks it.
     moved = np.maximum(sag, np.minimum(np.abs(frames.voltage_sequences[1]), 3 * sag))

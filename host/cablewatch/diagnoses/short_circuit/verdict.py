@@ -15,7 +15,7 @@ from cablewatch.core.findings import NONE
 from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.short_circuit import TYPES, features, pattern
 from cablewatch.diagnoses.short_circuit.frames import PER_CYCLE, SPAN_CYCLES, Frames, harmonic_share
-from cablewatch.diagnoses.short_circuit.levels import LOW_V, TRANSMISSION_V
+from cablewatch.diagnoses.short_circuit.levels import LOW_V, TRANSMISSION_V, UNBALANCED_A
 from cablewatch.diagnoses.short_circuit.scene import CURRENTS, VOLTAGES, Scene
 from cablewatch.diagnoses.short_circuit.timeline import Fault
 from cablewatch.power.sequences import POSITIVE, to_sequences
@@ -82,6 +82,8 @@ def judge_stage(
     unfamiliar = next((name for name, most in limits.items() if measures[name] > most), None)
     if scene.began_earlier:
         unfamiliar = "no healthy cycle before the fault"
+    elif scene.has_voltages and not scene.to_earth:
+        unfamiliar = "voltages between lines only"
     if unfamiliar:
         shares, most = physics, _MOST_ALONE
     else:
@@ -107,8 +109,10 @@ def judge(
     harmless = min(probability for _, probability in judged)
     if harmless > 0.9 and fault.level < _MARGINAL:
         return None
-    if stages[-1].label == "ABC" and _like_a_motor(scene, fault) and _runs_up(scene, fault):
-        return None
+    if stages[-1].label == "ABC" and _like_a_motor(scene, fault):
+        energised = not (scene.has_voltages or scene.loaded or _too_large(scene, fault))
+        if energised or _runs_up(scene, fault):
+            return None
     return stages, reason
 
 
@@ -116,12 +120,15 @@ def _doubt(scene: Scene, fault: Fault, stage: Stage) -> str | None:
     frames = stage.frames[:4]
     if scene.dead_current:
         return "a phase current reads nothing, and there are no voltages to go by"
-    if scene.loaded and fault.ongoing and not fault.by_current:
+    if scene.loaded and not fault.by_current:
         moved = np.abs(frames.added_currents).max() / scene.load_a
-        if moved < 0.2 * np.abs(frames.added_voltages).max():
+        if moved < (0.2 if fault.ongoing else 0.1) * np.abs(frames.added_voltages).max():
             return (
                 "the voltages fell and the currents took no notice: check the VTs and their fuses"
             )
+    unscaled = not (scene.has_voltages or scene.loaded or fault.stopped)
+    if unscaled and np.abs(frames.currents).max() < UNBALANCED_A:
+        return "with no load before it and no voltages, nothing shows whether this current is large"
     if fault.like_open_pole:
         return (
             "what fell dead may be short-circuited upstream, or just cut off by a breaker or fuse"
