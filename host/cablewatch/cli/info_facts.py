@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from cablewatch.cli.info_rows import RowTally
 from cablewatch.core.signals import Block, Channel, Floats, Gap, Notice, Settings, Stream
 from cablewatch.core.site import BaySettings, Site, site_from_dict
 from cablewatch.diagnoses import obstacles
@@ -55,15 +56,19 @@ class _Scan:
     gap_count: int = 0
     notes: Counter[str] = field(default_factory=Counter)
     site: Site | None = None
+    rows: RowTally = field(default_factory=RowTally)
 
     def add(self, block: Block) -> None:
         stream = block.stream
         self.tallies.setdefault(stream.id, _Tally(stream, block.first, block.end)).add(block)
-        extremes = np.stack([block.samples.min(axis=1), block.samples.max(axis=1)], axis=1)
+        if stream.tabular:
+            self.rows.add(block)
+        extremes = np.stack([f.reduce(block.samples, axis=1) for f in (np.fmin, np.fmax)], axis=1)
         values = Block(stream, 0, extremes).values().tolist()
         for key, ends in zip(_keys(stream.channels), values, strict=True):
-            ends += self.ranges.get(key, ())
-            self.ranges[key] = min(ends), max(ends)
+            if not np.isnan(ends[0]):
+                ends += self.ranges.get(key, ())
+                self.ranges[key] = min(ends), max(ends)
 
 
 def _keys(channels: tuple[Channel, ...]) -> list[_Key]:
@@ -121,6 +126,9 @@ def describe(path: str, site: Site | None, options: dict[str, Any]) -> tuple[dic
     measured_hz = None
     for family in families:
         lead = next((tally for tally in family if tally.stream.kind == "continuous"), family[0])
+        if lead.stream.tabular:
+            reasons.append(obstacles(lead.stream, ()))
+            continue
         opening = lead.opening_values()
         mapped = map_bays(lead.stream, opening, site)
         settings |= {bay.name: bay for bay in bay_settings(lead.stream, opening, site)}
@@ -156,6 +164,9 @@ def describe(path: str, site: Site | None, options: dict[str, Any]) -> tuple[dic
             for name, reason in (reasons[0] if reasons else {}).items()
         },
     }
+    if scan.rows.stream:
+        keys = _keys(scan.rows.stream.channels)
+        facts |= scan.rows.facts([_channel(key, scan.ranges.get(key)) for key in keys])
     return facts, msgspec.structs.replace(site, bay=tuple(settings.values()))
 
 

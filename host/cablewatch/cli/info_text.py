@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from cablewatch.core.text import harmless
 
 _MOST_SHOWN = 12  # of a list that the JSON gives in full
+_NO_BAYS = "None found. To name the channels, use --channels or a site file."
 _KINDS = {"continuous": "waveform", "burst": "bursts", "trend": "trend, not a waveform"}
 
 
@@ -16,12 +17,13 @@ def render(facts: dict[str, Any]) -> str:
         for name, reason in facts["diagnoses"].items()
     ]
     bays = [line for bay in facts["bays"] for line in _bay(bay)]
-    sections = {
-        facts["source"]: _table(_file(facts)),
-        "Channels": _table(_channels(facts["channels"])) if facts["channels"] else [],
-        "Bays": bays or ["None found. To name the channels, use --channels or a site file."],
-        "Diagnoses": _table(diagnoses),
-    }
+    sections = {facts["source"]: _table(_file(facts))}
+    if "rows" in facts:
+        sections["Indicators"] = _table(_indicators(facts["channels"]))
+    else:
+        sections["Channels"] = _table(_channels(facts["channels"])) if facts["channels"] else []
+        sections["Bays"] = bays or [_NO_BAYS]
+    sections["Diagnoses"] = _table(diagnoses)
     return "\n\n".join(
         "\n  ".join(map(harmless, [title, *lines])) for title, lines in sections.items() if lines
     )
@@ -63,7 +65,7 @@ def _file(facts: dict[str, Any]) -> list[list[str]]:
     topics = {
         "Format": [facts["format"]],
         "Recorder": [", ".join(filter(None, (facts["station"], facts["device"])))],
-        "Duration": [f"{facts['duration_s']:.6g} s, {facts['samples']} samples"],
+        "Duration": [f"{facts['duration_s'] or 0:.6g} s, {facts['samples']} samples"],
         "Trigger": [] if facts["trigger_s"] is None else [f"{facts['trigger_s']:.6g} s"],
         "Line frequency": [", ".join(frequency) or "not stated, and no mains seen at the start"],
         "Stretches": _some(stretches),
@@ -71,6 +73,10 @@ def _file(facts: dict[str, Any]) -> list[list[str]]:
         "Status": _status(facts["status"]),
         "Notes": _some(facts["notes"]),
     }
+    if "rows" in facts:
+        timed = f"{facts['timed_rows']} with times, over {facts['duration_s'] or 0:.6g} s"
+        rows = f"{facts['rows']} rows of indicators, {timed if facts['timed_rows'] else 'untimed'}"
+        topics |= {"Format": [facts["format"], rows], "Duration": [], "Line frequency": []}
     return [
         ["" if index else topic, line]
         for topic, lines in topics.items()
@@ -100,6 +106,17 @@ def _channels(channels: list[dict[str, Any]]) -> list[list[str]]:
         used_by = f"{len(bays)} bays" if len(bays) > 1 else "".join(bays)
         number = str(channel["number"] or "")
         rows.append([number, channel["name"], channel["unit"], *extremes, role, used_by])
+    return rows
+
+
+def _indicators(channels: list[dict[str, Any]]) -> list[list[str]]:
+    rows = [["#", "Name", "Unit", "Missing", "Values"]]
+    for c in channels:
+        words = c.get("categories", ())
+        values = ", ".join(word[:24] for word in words[:6]) + ", …" * (len(words) > 6)
+        if c["min"] is not None:
+            values = f"{c['min']:.5g} to {c['max']:.5g}"
+        rows.append([str(c["number"]), c["name"], c["unit"], str(c["missing"]), values])
     return rows
 
 

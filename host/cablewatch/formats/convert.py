@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import IO
 
 from cablewatch.core.errors import InputError, OutputError
+from cablewatch.core.recording import Recording
 from cablewatch.core.signals import Block, Notice, Settings, StreamKind
 from cablewatch.formats.capture.writer import Encoder
 from cablewatch.formats.comtrade import writer as comtrade
+from cablewatch.formats.memory import collect
 from cablewatch.formats.parts import About, Options, Part
 from cablewatch.formats.selection import Selection, Source, between, select
 from cablewatch.formats.sources import parts
+from cablewatch.formats.table.indicators import write_table
 from cablewatch.formats.table.writer import write_csv
 
 
@@ -57,6 +60,8 @@ def convert(path: Path, target: Path, options: Options, wishes: Wishes) -> list[
     with _new_files(targets, overwrite=wishes.overwrite) as files:
         if suffix == ".mcap":
             remarks = _write_capture(source, files[0], str(path))
+        elif next(part for part in source() if isinstance(part, Block)).stream.tabular:
+            remarks = _write_rows(collect(str(path), source()), files[0], suffix)
         else:
             selection = select(source, wishes.kind)
             write = _write_table if suffix == ".csv" else _write_comtrade
@@ -78,6 +83,13 @@ def _write_capture(source: Source, file: IO[bytes], name: str) -> list[str]:
     if encoder:
         encoder.finish()
     return remarks
+
+
+def _write_rows(recording: Recording, file: IO[bytes], suffix: str) -> list[str]:
+    if suffix != ".csv" or recording.table is None:
+        raise OutputError("COMTRADE cannot hold rows of indicators; name a .csv or .mcap file")
+    write_table(recording.table, file, recording.start_unix_s)
+    return []
 
 
 def _write_table(selection: Selection, files: list[IO[bytes]], wishes: Wishes) -> Iterator[str]:

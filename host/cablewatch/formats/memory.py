@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from cablewatch.core.recording import Recording, Trend, Waveform
+from cablewatch.core.recording import Recording, Table, Trend, Waveform
 from cablewatch.core.signals import Block, Channel, Gap, Item, Notice, Stream
 from cablewatch.formats.parts import BLOCK_SAMPLES, About, Part
 
@@ -14,9 +14,11 @@ from cablewatch.formats.parts import BLOCK_SAMPLES, About, Part
 def collect(source: str, parts: Iterable[Part]) -> Recording:
     runs: list[list[Block]] = []
     latest: dict[int, list[Block]] = {}
-    gaps, notes, about = [], [], About("")
+    gaps, notes, rows, about = [], [], [], About("")
     for part in parts:
-        if isinstance(part, Block):
+        if isinstance(part, Block) and part.stream.tabular:
+            rows.append(part)
+        elif isinstance(part, Block):
             run = latest.get(part.stream.id)
             if run and run[-1].end == part.first and part.stream.kind != "burst":
                 run.append(part)
@@ -29,12 +31,13 @@ def collect(source: str, parts: Iterable[Part]) -> Recording:
             notes.append(part.text)
         elif isinstance(part, About):
             about = part
-    heads = [run[0] for run in runs]
+    heads = [run[0] for run in runs] + rows[:1]
     clocks = (b.unix_s - b.stream.time_s(b.first) for b in heads if b.unix_s is not None)
+    table = _table(rows) if rows else None
     stretches = [_stretch(run) for run in runs]
     present = (
         c
-        for stream in dict.fromkeys(s.stream for s in stretches)
+        for stream in dict.fromkeys(s.stream for s in (*stretches, *rows[:1]))
         if stream
         for c in stream.channels
     )
@@ -52,7 +55,31 @@ def collect(source: str, parts: Iterable[Part]) -> Recording:
         station=about.station,
         device=about.device,
         trigger_s=about.trigger_s,
+        table=table,
     )
+
+
+def _table(blocks: list[Block]) -> Table:
+    stream = _unscaled(blocks[0].stream)
+    values = np.hstack([block.values() for block in blocks])
+    return Table(stream.channels, values, np.hstack([b.row_times_s() for b in blocks]), stream)
+
+
+def table_blocks(table: Table, origin_unix_s: float | None) -> Iterator[Block]:
+    stream = table.stream
+    if stream and stream.kind == "poll" and stream.channels == table.channels:
+        for time_s, row in zip(table.times_s.tolist(), table.values.T, strict=True):
+            unix_s = None if origin_unix_s is None else origin_unix_s + time_s
+            yield Block(
+                stream, round((time_s - stream.start_s) * stream.rate_hz), row[:, None], unix_s
+            )
+        return
+    stream = Stream(0, "table", 1.0, table.channels)
+    for first in range(0, len(table.times_s), BLOCK_SAMPLES):
+        rows = slice(first, first + BLOCK_SAMPLES)
+        yield Block(
+            stream, first, table.values[:, rows], origin_unix_s, times_s=table.times_s[rows]
+        )
 
 
 @lru_cache(maxsize=16)
@@ -94,6 +121,8 @@ def items(recording: Recording) -> Iterator[Item]:
     timed: list[Block | Gap] = list(recording.gaps)
     for number, stretch in enumerate(stretches):
         timed += _blocks(stretch, _stream_of(stretch, spare_id + number, recording), recording)
+    if recording.table:
+        timed += table_blocks(recording.table, recording.start_unix_s)
     yield from sorted(timed, key=lambda item: item.stream.time_s(item.first))
 
 

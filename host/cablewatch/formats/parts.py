@@ -23,6 +23,8 @@ class Options:
     rate_hz: float | None = None
     channels: Sequence[str] | None = None
     encoding: str | None = None
+    indicators: bool = False
+    """Take a text table or a workbook for rows of indicators, whatever it looks like."""
 
     def needed_rate_hz(self) -> float:
         if self.rate_hz is None:

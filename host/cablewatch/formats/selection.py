@@ -17,7 +17,11 @@ Source = Callable[[], Iterable[Part]]
 def between(parts: Iterable[Part], start_s: float, end_s: float) -> Iterator[Part]:
     """What lies from `start_s` up to, but not including, `end_s`."""
     for part in parts:
-        if isinstance(part, Block):
+        if isinstance(part, Block) and part.times_s is not None:
+            if (start_s, end_s) != (-math.inf, math.inf):
+                raise InputError("a table of indicators is converted whole")
+            yield part
+        elif isinstance(part, Block):
             first, end = _indices(part.stream, part.first, part.end, start_s, end_s)
             if first < end:
                 yield _cut(part, first, end)

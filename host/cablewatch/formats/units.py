@@ -4,9 +4,10 @@ import re
 
 _PREFIX = r"(?:[kKMmunpµμкм]|kilo|milli|micro|nano)?"
 _UNIT = re.compile(
-    rf"{_PREFIX}(?:[AVWАВ](?:rms|pk|ac|dc)?|VA|s|с|Hz|Ω"
+    rf"{_PREFIX}(?:[AVWАВ](?:rms|pk|ac|dc)?|VA|s|с|Hz|Ω|Ω|Pa|bar"
     r"|(?i:amp(?:ere)?s?|volts?|watts?|var|sec(?:ond)?s?|ohms?|k[av]|m[av]))"
     r"|(?i:p\.?u\.?|%|°[CF]?|deg(?:rees?)?|rad|min(?:ute)?s?|h|hours?|days?|dB\w*|counts?)"
+    r"|[pn]C|[mµμu][lL](?:/[lL])?|(?i:pp[mb]|% ?RH|RH|deg ?[CF]|rpm|[km]m|mm/s|mg/kg|years?)|[℃℉]"
 )
 _BRACKETED = re.compile(r"(.*?)\s*[(\[{（]\s*([^()\[\]{}]*?)\s*[)\]}）]")
 _SPELLED_OUT = re.compile(r"(.+?)\s*(?:/|,| in )\s*(\S+)")

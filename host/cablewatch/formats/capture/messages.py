@@ -58,7 +58,8 @@ class Event(msgspec.Struct, omit_defaults=True):
 
 
 def encode_block(block: Block) -> bytes:
-    samples = np.ascontiguousarray(block.samples, block.samples.dtype.newbyteorder("<"))
+    samples = block.samples if block.times_s is None else np.vstack([block.samples, block.times_s])
+    samples = np.ascontiguousarray(samples, samples.dtype.newbyteorder("<"))
     phasors = b"" if block.phasors is None else block.phasors.astype("<c8").tobytes()
     flags = (
         _OVER_RANGE * bool(block.over_range)
@@ -88,7 +89,8 @@ def decode_block(data: memoryview, streams: Mapping[int, Stream]) -> Block:
     end = _FIELDS.size + size
     # The copies are aligned and writable, which compiled kernels expect.
     samples = np.frombuffer(data[_FIELDS.size : end], dtype.decode())
-    samples = samples.reshape(len(stream.channels), -1).copy()
+    has_times = stream.kind == "table"  # as one more channel, the last
+    samples = samples.reshape(len(stream.channels) + has_times, -1).copy()
     phasors = None
     if flags & _HAS_PHASORS:
         start = end + -size % _LENGTH.size + _LENGTH.size
@@ -96,10 +98,11 @@ def decode_block(data: memoryview, streams: Mapping[int, Stream]) -> Block:
     return Block(
         stream,
         first,
-        samples,
+        samples[: len(stream.channels)],
         unix_s if flags & _HAS_CLOCK else None,
         bool(flags & _OVER_RANGE),
         trigger if flags & _HAS_TRIGGER else None,
         phase_deg if flags & _HAS_PHASE else None,
         phasors,
+        samples[-1] if has_times else None,
     )

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
@@ -10,12 +11,26 @@ from cablewatch.core.errors import InputError
 from cablewatch.core.signals import Notice
 from cablewatch.formats.parts import About, Options, Part
 from cablewatch.formats.table.cell_units import units_in_cells, without_units
-from cablewatch.formats.table.grid import HEAD_ROWS
-from cablewatch.formats.table.header import stated_rate_hz
+from cablewatch.formats.table.grid import HEAD_ROWS, Grid, find_grid, is_value
+from cablewatch.formats.table.header import Header, read_header, stated_rate_hz
+from cablewatch.formats.table.indicators import indicator_parts, rows_of
+from cablewatch.formats.table.kinds import holds_indicators
 from cablewatch.formats.table.layout import find_layout
 from cablewatch.formats.table.lines import Body, cells, find_separator, parse_lines
 from cablewatch.formats.table.rows import Table
+from cablewatch.formats.table.sheet import Sheet, find_sheet, grid_of_words
 from cablewatch.formats.text import decoded, line_batches
+from cablewatch.formats.units import split_unit
+
+
+@dataclass(frozen=True, slots=True)
+class _Head:
+    """What the first lines show, whatever kind of table follows."""
+
+    separator: str
+    units: dict[int, str]
+    grid: Grid
+    header: Header
 
 
 def parts(path: Path, options: Options) -> Iterator[Part]:
@@ -31,7 +46,13 @@ def parts_of_lines(
     stated_hz: float | None = None,
 ) -> Iterator[Part]:
     lines, unfinished = next(batches, ([], False))
-    body = _find_body(_head(lines), options, stated_hz)
+    head = _read_head(_head(lines))
+    if sheet := _sheet_of(head, options, stated_hz):
+        rest = chain(lines[len(head.grid.above) :], chain.from_iterable(b for b, _ in batches))
+        rows = rows_of(rest, head.separator, head.units)
+        yield from indicator_parts(rows, sheet, head.grid.above, file_format)
+        return
+    body = _find_body(head, options, stated_hz)
     layout = body.layout
     table, row_count, unreadable = Table(layout.roles), 0, ""
     if layout.wordy:
@@ -59,15 +80,40 @@ def _head(lines: list[str]) -> list[str]:
     return lines[:count]
 
 
-def _find_body(lines: list[str], options: Options, stated_hz: float | None) -> Body:
+def _read_head(lines: list[str]) -> _Head:
     if sum(line.rstrip("\0").count("\0") for line in lines[:8]) > 3:
         raise InputError("it is not text, nor in another format that cablewatch reads")
     separator = find_separator(lines)
     head = [cells(line, separator) for line in lines]
     if units := units_in_cells(head):
         head = [without_units(row, units) for row in head]
-    layout = find_layout(head, units, options, stated_hz)
-    widths = Counter(len(row) for row in head[layout.first_row :] if any(row))
+    if any(is_value(cell) for row in head for cell in row):
+        grid = find_grid(head)
+        return _Head(separator, units, grid, read_header(grid))
+    grid = grid_of_words(head)
+    titles = dict(enumerate(map(split_unit, grid.above[-1])))
+    return _Head(separator, units, grid, Header(titles, None, None))
+
+
+def _sheet_of(head: _Head, options: Options, stated_hz: float | None) -> Sheet | None:
+    """None for a table of signals."""
+    sampled = options.rate_hz or options.channels or stated_hz or head.header.rate_hz
+    if sampled and not options.indicators and head.grid.columns:
+        return None
+    titles = head.header.titles
+    titles = titles | {c: (titles[c][0], unit) for c, unit in head.units.items() if c in titles}
+    sheet = find_sheet(head.grid, titles)
+    if options.indicators and not sheet.titles:
+        raise InputError("it has no header that names its columns")
+    if not head.grid.columns and not options.indicators and len(sheet.titles) < 3:
+        raise InputError("it holds no columns of numbers")
+    return sheet if options.indicators or holds_indicators(head.grid, sheet) else None
+
+
+def _find_body(head: _Head, options: Options, stated_hz: float | None) -> Body:
+    separator, units = head.separator, head.units
+    layout = find_layout(head.grid, head.header, units, options, stated_hz)
+    widths = Counter(map(len, head.grid.sample))
     last_used = max(layout.roles.columns + layout.stamps)
     return Body(separator, layout, max(widths.most_common(1)[0][0], last_used + 1), units)
 

@@ -41,27 +41,27 @@ def spread(rows: Sequence[Row], count: int) -> Sequence[Row]:
     return rows[:: len(rows) // count | 1]
 
 
-def usual_columns(rows: Sequence[Row]) -> tuple[tuple[int, ...], int]:
-    """The commonest set of columns with values, favouring wide ones, and the text it covers."""
+def _usual_columns(rows: Sequence[Row]) -> tuple[int, ...]:
+    """The commonest set of columns with values, favouring wide ones."""
     cover: Counter[tuple[int, ...]] = Counter()
     for row in rows:
         columns = tuple(column for column, cell in enumerate(row) if is_value(cell))
         cover[columns] += sum(len(row[column]) + 1 for column in columns)
-    return max(cover.items(), key=lambda entry: entry[1] * len(entry[0]), default=((), 0))
+    return max(cover, key=lambda columns: cover[columns] * len(columns), default=())
 
 
 def find_grid(head: list[Row]) -> Grid:
     if max(map(len, head), default=0) > 4 * MAX_CHANNELS:
         raise InputError("it has too many columns; each channel must be a column, not a row")
     filled = [number for number, row in enumerate(head) if any(row)]
-    columns, _ = usual_columns(spread([head[number] for number in filled[len(filled) // 2 :]], 40))
+    columns = _usual_columns(spread([head[number] for number in filled[len(filled) // 2 :]], 40))
     if not columns:
-        columns, _ = usual_columns([head[number] for number in filled[:100] + filled[-8:]])
+        columns = _usual_columns([head[number] for number in filled[:100] + filled[-8:]])
     if not columns:
         raise InputError("it holds no columns of numbers")
     start = _first_streak([head[number] for number in filled], columns)
     # One bad cell near the top does not turn the rows above it into a header.
-    while start > 0 and _mostly_values(head[filled[start - 1]], columns):
+    while start > 0 and _belongs([head[k] for k in filled[max(start - 2, 0) : start]], columns):
         start -= 1
     if start + 1 < len(filled) and _numbers_columns(head[filled[start]], head[filled[start + 1]]):
         start += 1
@@ -81,6 +81,18 @@ def _first_streak(rows: list[Row], columns: tuple[int, ...]) -> int:
             if best_length == _STREAK:
                 break
     return best_start
+
+
+def _belongs(rows: list[Row], columns: tuple[int, ...]) -> bool:
+    """Whether the last row is one of values: by itself, or for lying right below another."""
+    *above, row = rows
+    below_values = any(
+        len(other) == len(row)
+        and is_value(cell_at(other, columns[0]))
+        and _mostly_values(other, columns)
+        for other in above
+    )
+    return _mostly_values(row, columns) or (below_values and any(map(is_value, row)))
 
 
 def _mostly_values(row: Row, columns: tuple[int, ...]) -> bool:

@@ -10,8 +10,8 @@ import numpy as np
 from cablewatch.core.signals import Floats
 from cablewatch.formats.clock import is_stamp
 from cablewatch.formats.parts import Options
-from cablewatch.formats.table.grid import Grid, Row, cell_at, find_grid, spread
-from cablewatch.formats.table.header import read_header
+from cablewatch.formats.table.grid import Grid, Row, cell_at, spread
+from cablewatch.formats.table.header import Header
 from cablewatch.formats.table.numbers import decimal_mark, is_blank, is_number, number
 from cablewatch.formats.table.roles import PROBE_ROWS, Roles, Title, assign_roles, names_time
 
@@ -31,10 +31,12 @@ class Layout:
 
 
 def find_layout(
-    head: list[Row], cell_units: Mapping[int, str], options: Options, stated_hz: float | None
+    grid: Grid,
+    header: Header,
+    cell_units: Mapping[int, str],
+    options: Options,
+    stated_hz: float | None,
 ) -> Layout:
-    grid = find_grid(head)
-    header = read_header(grid)
     rows = spread(grid.sample, 60)
     stamps = [c for c in grid.columns if any(is_stamp(cell_at(row, c)) for row in rows)]
     columns, wordy = _numeric_columns(grid, header.titles)
@@ -55,7 +57,7 @@ def find_layout(
         len(grid.above),
         point,
         assign_roles(titles, probe, options, header.rate_hz or stated_hz, has_clock=bool(stamps)),
-        _one_clock(stamps, rows[len(rows) // 2]),
+        one_clock(stamps, rows[len(rows) // 2]),
         header.length,
         tuple(header.titles[column][0] for column in wordy),
     )
@@ -90,7 +92,7 @@ def _is_margin(column: int, grid: Grid, titles: Mapping[int, Title], cells: list
     return settings_end and grid.columns[0] - 1 not in titles
 
 
-def _one_clock(stamps: list[int], row: Row) -> tuple[int, ...]:
+def one_clock(stamps: list[int], row: Row) -> tuple[int, ...]:
     """The first column with a time of day, after its column of dates if that is separate."""
     times = [column for column in stamps if ":" in cell_at(row, column)][:1]
     dates = [column for column in stamps if ":" not in cell_at(row, column)][:1]

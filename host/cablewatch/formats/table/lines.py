@@ -11,7 +11,7 @@ import numpy as np
 
 from cablewatch.core.signals import Floats
 from cablewatch.formats.table.cell_units import blank_units, without_units
-from cablewatch.formats.table.grid import Row, cell_at, usual_columns
+from cablewatch.formats.table.grid import Row, cell_at, is_value
 from cablewatch.formats.table.layout import Layout
 from cablewatch.formats.table.numbers import is_blank, number
 
@@ -53,7 +53,9 @@ def find_separator(lines: list[str]) -> str:
         return next((mark for mark in _SEPARATORS if any(mark in line for line in lines[:4])), ";")
     return max(
         [*candidates, _SPACES],
-        key=lambda mark: usual_columns([cells(line, mark) for line in sample])[1],
+        key=lambda mark: sum(
+            len(cell) + 1 for line in sample for cell in cells(line, mark) if is_value(cell)
+        ),
     )
 
 

@@ -69,14 +69,14 @@ def assign_roles(
         for column in list(titles)[: min(2, len(titles) - 1)]
         if _INDEX_NAME.fullmatch(titles[column][0])
         and not seconds_in(titles[column][1])
-        and _counts_rows(probe(column))
+        and counts_rows(probe(column))
     ]
     others = {column: title for column, title in titles.items() if column not in counters}
     timers = _time_columns(others, probe, has_clock)
     rate_hz = options.rate_hz or stated_hz
     tick_s, unit_is_guess = None, False
     if timers:
-        tick_s, unit_is_guess = _tick_s(*titles[timers[0]], probe(timers[0]), rate_hz)
+        tick_s, unit_is_guess = tick_of(*titles[timers[0]], probe(timers[0]), rate_hz)
     elif counters and not has_clock:
         timers, tick_s = counters, 1 / (rate_hz or options.needed_rate_hz())
     columns = [column for column in others if column not in timers]
@@ -122,6 +122,10 @@ def _named_unit_s(name: str, unit: str) -> float | None:
     return seconds_in(unit or (match and match["unit"]) or name.removeprefix("in "))
 
 
+def names_index(name: str) -> bool:
+    return _INDEX_NAME.fullmatch(name) is not None
+
+
 def names_time(name: str, unit: str) -> bool:
     match = _TIME_NAME.fullmatch(name)
     return _named_unit_s(name, unit) is not None or bool(match and not match["unit"] and not unit)
@@ -135,7 +139,7 @@ def _advances(values: Floats, name: str, unit: str) -> bool:
     return bool((steps > 0).any() and np.mean(steps < 0) < 0.1)
 
 
-def _counts_rows(values: Floats) -> bool:
+def counts_rows(values: Floats) -> bool:
     return len(values) > 1 and not (values % 1).any() and bool(np.mean(np.diff(values) == 1) > 0.8)
 
 
@@ -149,7 +153,7 @@ def _is_even(values: Floats) -> bool:
     return len(runs) <= 4 and all(abs(run.rate_hz / runs[0].rate_hz - 1) < 0.01 for run in runs)
 
 
-def _tick_s(name: str, unit: str, times: Floats, rate_hz: float | None) -> tuple[float, bool]:
+def tick_of(name: str, unit: str, times: Floats, rate_hz: float | None) -> tuple[float, bool]:
     """The unit of a column of times, and whether it is only a guess."""
     if stated_s := _named_unit_s(name, unit):
         return stated_s, False

@@ -15,7 +15,7 @@ from cablewatch.formats.parts import Options
 from cablewatch.formats.table.roles import SPREADSHEET_DAYS, UNIX_S, Roles
 from cablewatch.formats.timebase import UnevenTimesError, even_runs
 
-_SPREADSHEET_1970 = 25569
+SPREADSHEET_1970 = 25569
 # SCPI instruments write these for a sample that is out of range, and for one that is absent.
 _NO_VALUE, _NOT_A_NUMBER = 9.9e37, 9.91e37
 
@@ -81,7 +81,7 @@ class Table:
             raise InputError("its column of times holds none that can be read")
         if self._tick_s == DAY_S and SPREADSHEET_DAYS[0] < times[0] < SPREADSHEET_DAYS[1]:
             self._origin = math.floor(times[0])
-            self._origin_unix_s = (self._origin - _SPREADSHEET_1970) * DAY_S
+            self._origin_unix_s = (self._origin - SPREADSHEET_1970) * DAY_S
         elif UNIX_S[0] < times[0] * self._tick_s < UNIX_S[1]:
             self._origin_unix_s = float(math.floor(times[0] * self._tick_s))
             self._origin = self._origin_unix_s / self._tick_s
