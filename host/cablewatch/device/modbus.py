@@ -139,7 +139,7 @@ class ModbusSource:
             try:
                 request = getattr(client, _READS[read.table])
                 answer = request(read.address, count=read.count, device_id=read.device)
-                words = answer.bits if read.table in _BITS else answer.registers
+                words = getattr(answer, "bits" if read.table in _BITS else "registers", [])
                 if not answer.isError() and len(words) < read.count:
                     raise ModbusException("short answer")
             except (ModbusException, OSError):

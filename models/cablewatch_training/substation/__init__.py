@@ -1,0 +1,1 @@
+"""From a small labelled table of indicators to a model, with or without generated rows."""
