@@ -16,7 +16,7 @@ from cablewatch.core.errors import DeviceError, InputError
 from cablewatch.core.signals import Block, Channel, Gap, Notice
 from cablewatch.device import DeviceSource
 from cablewatch.simulation.device import serve
-from cablewatch.simulation.device.feed import Feed
+from cablewatch.simulation.device.feed import Feed, Pulse
 from cablewatch.simulation.device.links import SimulatedLink
 from cablewatch.simulation.scenarios import DEFAULT_SCENARIO, SCENARIOS
 from cablewatch.simulation.sensors import Sensor
@@ -32,6 +32,8 @@ def mains(index, rate_hz):
 
 def feed(before_chunk=lambda number: None):
     def chunks(rate_hz, seed):
+        yield Pulse(0.1, np.ones(100))  # too faint for the trigger
+        yield Pulse(0.305, 20 * np.exp(-np.arange(300) / 30))
         for number in itertools.count():
             before_chunk(number)
             yield mains(np.arange(777) + 777 * number, rate_hz)

@@ -18,6 +18,7 @@ _Bytes = bytes | bytearray | memoryview
 MAX_SAMPLES_PER_S = 4_000_000
 _PASS_S = 0.005
 _IDLE_S = 0.05
+_BETWEEN_BURSTS_S = 0.001
 
 
 class PowerOffError(Exception):
@@ -69,6 +70,9 @@ class SimulatedBoard(Board):
     def idle(self) -> None:
         """The converters run only here, once their rings have been read, so none overruns."""
         sampler = self.sampler
+        if self.capture and self.capture.backlog:  # the firmware is keeping bursts apart
+            self.link.listen(_BETWEEN_BURSTS_S)
+            return
         behind = sampler.due() > 4 * _PASS_S * sampler.rate_hz
         self.link.listen(0 if behind else _PASS_S if sampler.running else _IDLE_S)
         counts = sampler.convert(_PASS_S)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cablewatch.core.signals import Channel
-from cablewatch.simulation.device.feed import Feed
+from cablewatch.simulation.device.feed import Feed, Pulse
 from cablewatch.simulation.sensors import FrontEnd
 from cablewatch_firmware.board import WORDS_MASK, BurstCapture, Sampler
 from cablewatch_wire.messages import UNKNOWN_PHASE, code_masks
@@ -18,6 +18,7 @@ from cablewatch_wire.messages import UNKNOWN_PHASE, code_masks
 Counts = NDArray[np.int16]
 _RING_S = 0.4
 _CHUNKS_AHEAD = 4
+_MOST_PULSES = 4096
 
 
 def _facts(channel: Channel, scale: float) -> dict[str, object]:
@@ -42,6 +43,8 @@ class SimulatedSampler(Sampler):
         words = 1 << math.ceil(math.log2(_RING_S * self.max_rate_hz * len(self.channels)))
         self.ring = bytearray(2 * words)
         self.scans = 0
+        self.pulses: deque[Pulse] = deque()
+        """Those that the signal has given so far, for the burst converter to take."""
         self._words = np.frombuffer(self.ring, "<u2")
         self._feed, self._seed, self._speed, self._worker = feed, seed, speed, worker
         self._coming: deque[Future[Counts]] = deque()
@@ -56,7 +59,8 @@ class SimulatedSampler(Sampler):
     def start(self, rate_hz: float) -> float:
         self.rate_hz, self.scans = rate_hz, 0
         self._ready = self._ready[:, :0]
-        self._chunks = self.counts(rate_hz)
+        self.pulses = deque(maxlen=_MOST_PULSES)  # a chunk of the last run may still be under way
+        self._chunks = self.counts(rate_hz, self.pulses)
         # Made in another thread, so that the firmware answers its host however long they take.
         self._coming.extend(self._worker.submit(next, self._chunks) for _ in range(_CHUNKS_AHEAD))
         self._started_s = time.monotonic()
@@ -69,10 +73,13 @@ class SimulatedSampler(Sampler):
     def written(self) -> int:
         return (self.scans * len(self.channels)) & WORDS_MASK
 
-    def counts(self, rate_hz: float) -> Iterator[Counts]:
+    def counts(self, rate_hz: float, pulses: deque[Pulse]) -> Iterator[Counts]:
         front_end = FrontEnd(self._feed.sensors, rate_hz, self._seed)
         for values in self._feed.signal(rate_hz, self._seed):
-            yield front_end.convert(values)
+            if isinstance(values, Pulse):
+                pulses.append(values)
+            else:
+                yield front_end.convert(values)
 
     def due(self) -> int:
         """How many scans should have been written by now and are not."""
@@ -93,80 +100,81 @@ class SimulatedSampler(Sampler):
 
 
 class SimulatedCapture(BurstCapture):
-    """A high-frequency CT that rings, as a damped sine, when a current changes abruptly.
-
-    The pulse stands in for a measured one, so that bursts can be carried and shown.
-    """
+    """Converts the feed's pulses. Those that come while the firmware is busy wait their turn."""
 
     coding = "offset"
     over_range_bit = 14
     rate_hz = 10_000_000.0
     samples = 2048
     default_pre_trigger = 512
-    default_threshold = 400
-    _RINGING_HZ = 1.2e6
-    _DECAY_S = 6e-6
-    _GAIN = 8  # counts of pulse for each count by which a current leaves its straight line
+    default_threshold = 200
+    _AMPERES_A_COUNT = 80 / 8192
     _NOISE_COUNTS = 3.0
 
     def __init__(self, sampler: SimulatedSampler, feed: Feed, seed: int) -> None:
-        self.channels = [_facts(Channel("HFCT", "A", "other"), 5 / 8192)]
+        self.channels = [_facts(Channel("HFCT", "A", "other"), self._AMPERES_A_COUNT)]
         self.ring = bytearray(2 * self.samples)
         self.position = 0
-        self._sampler, self._seed, self._line_hz = sampler, seed, feed.line_hz
-        self._trigger_scan = 0
+        self._sampler, self._seed, self._line_hz = sampler, seed, feed.line_hz or 50
         quantities = [channel.quantity for channel in feed.channels]
-        self._currents = [at for at, quantity in enumerate(quantities) if quantity == "current"]
         self._voltage = quantities.index("voltage") if "voltage" in quantities else None
+        self._waiting: deque[tuple[bytes, int, int]] = deque()
         self.stop()
 
     def start(self, pre_trigger: int, threshold: int) -> None:
         self._pre_trigger, self._threshold = pre_trigger, threshold
         self._random = np.random.default_rng(self._seed)
-        self._recent: Counts = np.empty((len(self._sampler.channels), 0), np.int16)
-        self._armed = True
+        self._volts: Counts = np.empty(0, np.int16)
+        self._running = True
 
     def stop(self) -> None:
-        self._armed = self._holding = False
+        self._running = False
+        self._waiting.clear()
+
+    @property
+    def backlog(self) -> int:
+        return len(self._waiting)
 
     def ready(self) -> bool:
-        return self._holding
+        if self._waiting:
+            self.ring, first, self.mains_phase = self._waiting[0]
+            self.index = first.to_bytes(8, "little")
+        return bool(self._waiting)
 
     def arm(self) -> int:
-        self._armed, self._holding = True, False
-        return round(1e6 * (self._sampler.scans - self._trigger_scan) / self._sampler.rate_hz)
+        self._waiting.popleft()
+        return round(1e6 * self.samples / self.rate_hz)
 
     def watch(self, counts: Counts) -> None:
-        """Look for a trigger in the scans that the sampler has just written."""
-        if not (counts.size and self._currents and (self._armed or self._holding)):
+        """Take the pulses that fall among the scans that the sampler has just written."""
+        sampler, cycle = self._sampler, round(self._sampler.rate_hz / self._line_hz)
+        if not (counts.size and self._running):
             return
-        cycle = round(self._sampler.rate_hz / (self._line_hz or 50))
-        before = self._recent[:, -cycle:]
-        self._recent = recent = np.concatenate([before, counts], axis=1)
-        if not self._armed or recent.shape[1] <= cycle:
-            return
-        currents = recent[self._currents, cycle - 2 :].astype(np.float64)
-        bends = np.diff(currents, 2)
-        # Less a sine's own bend, which at low rates would pass for an edge.
-        bends += (2 * math.sin(math.pi / cycle)) ** 2 * currents[:, 1:-1]
-        peaks = self._GAIN * np.abs(bends).max(axis=0)
-        if (crossed := np.flatnonzero(peaks > self._threshold)).size:
-            at = cycle + int(crossed[0])
-            self._trigger_scan = self._sampler.scans - recent.shape[1] + at
-            self._hold(float(peaks[crossed[0]]), recent[:, at - cycle : at])
+        if self._voltage is not None:
+            self._volts = np.concatenate([self._volts[-cycle - 1 :], counts[self._voltage]])
+        while sampler.pulses and sampler.pulses[0].time_s * sampler.rate_hz < sampler.scans:
+            self._convert(sampler.pulses.popleft(), cycle)
 
-    def _hold(self, peak_counts: float, last_cycle: Counts) -> None:
-        time_s = np.maximum(np.arange(self.samples) - self._pre_trigger, -1) / self.rate_hz
-        pulse = np.exp(-time_s / self._DECAY_S) * np.cos(2 * np.pi * self._RINGING_HZ * time_s)
+    def _convert(self, pulse: Pulse, cycle: int) -> None:
+        signal = np.pad(pulse.amperes / self._AMPERES_A_COUNT, self.samples)
+        onset = self.samples + pulse.onset
+        crossed = np.abs(signal[onset : -self.samples]) > self._threshold
+        trigger = round(pulse.time_s * self.rate_hz) + int(crossed.argmax())
+        if not crossed.any() or trigger < self._pre_trigger:
+            return
+        burst = signal[onset + int(crossed.argmax()) - self._pre_trigger :][: self.samples]
         noise = self._random.normal(0, self._NOISE_COUNTS, self.samples)
-        wanted = np.rint(peak_counts * pulse * (time_s >= 0) + noise).astype(np.int64)
+        wanted = np.rint(burst + noise).astype(np.int64)
         counts = wanted.clip(-8192, 8191)
         words = _encode(counts, self) | (counts != wanted) << self.over_range_bit
-        self.ring = words.astype("<u2").tobytes()
-        trigger = round(self._trigger_scan * self.rate_hz / self._sampler.rate_hz)
-        self.index = (trigger - self._pre_trigger).to_bytes(8, "little")
-        self.mains_phase = UNKNOWN_PHASE
-        if self._voltage is not None:  # from the voltage's rising zero crossing
-            degrees = np.angle(np.fft.rfft(last_cycle[self._voltage])[1], deg=True) + 90
-            self.mains_phase = round(100 * degrees) % 36000
-        self._armed, self._holding = False, True
+        phase = self._mains_phase(pulse.time_s * self._sampler.rate_hz, cycle)
+        self._waiting.append((words.astype("<u2").tobytes(), trigger - self._pre_trigger, phase))
+
+    def _mains_phase(self, scan: float, cycle: int) -> int:
+        """From the voltage's rising zero crossing, by the cycle before the scan."""
+        end = len(self._volts) - (self._sampler.scans - int(scan))
+        if end < cycle:
+            return UNKNOWN_PHASE
+        fundamental = np.fft.rfft(self._volts[end - cycle : end])[1]
+        degrees = float(np.angle(fundamental, deg=True)) + 90 + 360 * (scan % 1) / cycle
+        return round(100 * degrees) % 36000

@@ -3,6 +3,7 @@
 import sys
 import threading
 import traceback
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -37,7 +38,8 @@ def serve(
     link = SocketLink() if socket or sys.platform != "linux" else PtyLink()
     with closing(link), ThreadPoolExecutor(1, "simulated-signal") as worker:
         board = SimulatedBoard(feed, link, worker, seed, speed)
-        next(board.sampler.counts(feed.rate_hz))  # so that numba compiles before a host is waiting
+        # So that numba compiles before a host is waiting.
+        next(board.sampler.counts(feed.rate_hz, deque()))
         thread = threading.Thread(target=_power, args=[board], name="simulated-device", daemon=True)
         thread.start()
         try:
