@@ -41,25 +41,32 @@ def eemd_modes(
     return sums / np.maximum(members, 1)
 
 
-def ceemdan_modes(signal: Array, sifter: Sifter, noise: float, bank: Array) -> Array:
-    """`bank` is from `noise_modes`. Stage k adds mode k of the noise to what is left."""
-    ensemble = bank.shape[1] - 1
+def ceemdan_modes(
+    signal: Array, sifter: Sifter, noise: float, bank: Array, ensemble: int | None = None
+) -> Array:
+    """`bank` is from `noise_modes`. Stage k adds mode k of the noise to what is left.
+
+    A smaller `ensemble` than the bank's takes its first members, which are the ones it would draw.
+    """
+    members = bank[:, :-1][:, :ensemble]
+    ensemble, whole = members.shape[1], members.shape[1] == bank.shape[1] - 1
+    means = bank[:, -1] if whole else members.mean(axis=1, dtype=np.float64).astype(bank.dtype)
     out = np.zeros((len(bank), sifter.n))
 
     # The first mode is the mean of the members' first modes. A member with none counts whole.
-    summed, grades = sifter.ensemble_sum(signal, noise, bank[0, :-1])
-    summed += (signal + noise * bank[0, :-1][grades < SOUND]).sum(axis=0)
+    summed, grades = sifter.ensemble_sum(signal, noise, members[0])
+    summed += (signal + noise * members[0][grades < SOUND]).sum(axis=0)
     out[0] = summed / ensemble
     residue = signal - out[0]
 
     # Later, the new residue is the mean of what the members have left without their first modes.
-    for mode, noises in zip(out[1:], bank[1:], strict=True):
+    for mode, noises, mean in zip(out[1:], members[1:], means[1:], strict=True):
         grade = sifter.first_modes(residue[None], np.zeros((1, sifter.n)))[0]
         if grade < SOUND or _is_spent(residue, _CEEMDAN_FLOORS):
             break
         gain = noise * float(residue.std())
-        summed, _ = sifter.ensemble_sum(residue, gain, noises[:-1])
-        mode[:] = summed / ensemble - gain * noises[-1]
+        summed, _ = sifter.ensemble_sum(residue, gain, noises)
+        mode[:] = summed / ensemble - gain * mean
         residue -= mode
     return out
 
