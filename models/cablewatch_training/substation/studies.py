@@ -115,7 +115,7 @@ def _table(data: Labelled, seed: int, shop: Workshop, *, smoke: bool) -> dict[st
     repeats = [
         shop.step(
             f"cross-validate-{repeat + 1}",
-            partial(_trees_and_forest, data, seed + repeat, smoke=smoke),
+            partial(trees_and_forest, data, seed + repeat, smoke=smoke),
         )
         for repeat in range(1 if smoke else 10)
     ]
@@ -146,7 +146,7 @@ def _few(
     return {title(method): _accuracy(found, test) for method, found in answers.items()}
 
 
-def _trees_and_forest(data: Labelled, seed: int, *, smoke: bool) -> Figures:
+def trees_and_forest(data: Labelled, seed: int, *, smoke: bool) -> Figures:
     right = np.zeros(2)
     for training, test in splits(data, 5, seed):
         bench = Bench(profiling.outline(training), SMOKE if smoke else FULL, seed)

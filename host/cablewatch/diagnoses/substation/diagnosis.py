@@ -117,9 +117,9 @@ class Substation:
     def _reason(self, window: RowWindow, of_the_row: str | None) -> str | None:
         if window.stuck:
             return f"a sensor is stuck: no change in {listed(window.stuck)}"
-        if self._simulated and window.strange_site:
-            return _STRANGE_SITE
-        return of_the_row and "; ".join([of_the_row, *self._problems[:2]])
+        if of_the_row:
+            return "; ".join([of_the_row, *self._problems[:2]])
+        return _STRANGE_SITE if self._simulated and window.strange_site else None
 
 
 class _LiveState:

@@ -107,6 +107,12 @@ class Space:
         strangeness = (np.cbrt(squares.min() / count) - 1 + variance) / np.sqrt(variance)
         return Fit(filled, -squares / 2 - log_volumes, float(strangeness))
 
+    def separations(self, present: Mask, state: int) -> Floats:
+        """The squared distance of each state's mean from this one's, in those coordinates."""
+        whitening = self._given(present.tobytes())[0][state]
+        shifts = (self.means - self.means[state])[:, present]
+        return np.asarray(np.square(shifts @ whitening.T).sum(axis=1))
+
     def odd_one(self, point: Floats) -> int:
         """The column without which the point would best fit some state."""
         present = ~np.isnan(point)

@@ -18,6 +18,7 @@ _BEYOND = 1.0
 _RIVAL_LIKELIHOOD = 0.5
 """Beside that of the state named, going by the indicators that are present."""
 _NEGLIGIBLE = 0.01
+_DISTINCT_SIGMAS = 2.5
 LEAST_WITNESSES = 10
 """It takes so many indicators to overrule one of them."""
 
@@ -95,20 +96,27 @@ def _weigh(
     space: Space, reading: Reading, tried: NDArray[np.intp], answers: NDArray[np.float32]
 ) -> Verdict:
     fit = reading.fit
-    if len(tried) == 1:
-        return Verdict(answers[0].astype(float), fit.filled[tried[0]], None)
+    if not np.isnan(reading.point).any():
+        return Verdict(answers[0].astype(float), reading.point, None)
     likelihoods = np.exp(fit.log_likelihoods - fit.log_likelihoods.max())
     weights = (likelihoods * space.profile.shares)[tried]
     probabilities = weights @ answers / weights.sum()
-    state = probabilities.argmax()
+    state = int(probabilities.argmax())
     rivals = [
         int(other)
         for other, answer in zip(tried, answers, strict=True)
         if state != other == answer.argmax()
         and likelihoods[other] > _RIVAL_LIKELIHOOD * likelihoods[state]
     ]
+    rivals += _hidden(space, ~np.isnan(reading.point), state)
     rival = max(rivals, key=lambda other: likelihoods[other], default=None)
     return Verdict(probabilities, fit.filled[state], rival)
+
+
+def _hidden(space: Space, present: Mask, state: int) -> list[int]:
+    """The states that differ from this one in little but the missing indicators."""
+    left, whole = (space.separations(mask, state) for mask in (present, np.ones_like(present)))
+    return np.flatnonzero((left < _DISTINCT_SIGMAS**2) & (left < whole / 4)).tolist()
 
 
 def doubt(space: Space, labels: Sequence[str], reading: Reading, verdict: Verdict) -> str | None:

@@ -4,6 +4,8 @@ import math
 from collections import deque
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from cablewatch.core.findings import Window
 from cablewatch.core.signals import Block, Floats, Stream
 from cablewatch.diagnoses.substation import NAME
@@ -14,7 +16,7 @@ from cablewatch.diagnoses.substation.verdict import Reading, listed, read_rows
 from cablewatch.onsets.watcher import new_event_id
 
 _RECENT_POLLS = 200
-_LEAST_ROWS_OF_A_SITE = 5
+_FOREIGN = 0.6  # of the limit on one row's strangeness
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -43,6 +45,9 @@ class RowWatcher:
         self._sensors = StuckSensors(space.profile.columns)
         self._strange: deque[bool] = deque(maxlen=_RECENT_POLLS if stream.kind == "poll" else None)
         self._begun = False
+        self._lows, self._highs = np.array(
+            [(-np.inf, np.inf) if c.categories else (c.low, c.high) for c in space.profile.columns]
+        ).T
 
     def feed(self, block: Block, values: Floats) -> list[Window]:
         first_block, self._begun = not self._begun, True
@@ -58,9 +63,11 @@ class RowWatcher:
             stuck = self._sensors.find(rows[part], times_s[part])
             readings = read_rows(self._space, rows[part])
             self._strange.extend(
-                r.strange for r, marks in zip(readings, stuck, strict=True) if not marks.any()
+                self._is_foreign(r)
+                for r, marks in zip(readings, stuck, strict=True)
+                if not marks.any()
             )
-            strange_site = 2 * sum(self._strange) > len(self._strange) >= _LEAST_ROWS_OF_A_SITE
+            strange_site = 2 * sum(self._strange) > len(self._strange)
             for place, (reading, marks) in enumerate(zip(readings, stuck, strict=True), start):
                 window = self._window(block, values, place)
                 names = tuple(self._space.profile.columns[k].name for k in marks.nonzero()[0])
@@ -70,6 +77,14 @@ class RowWatcher:
 
     def interrupt(self, reason: str) -> list[Window]:
         return []
+
+    def _is_foreign(self, reading: Reading) -> bool:
+        """Odd enough that most of a site's rows should not be so, though any one of them may."""
+        if reading.fit.strangeness > _FOREIGN * self._space.profile.strangeness_limit:
+            return True
+        return reading.strange or bool(
+            ((reading.row < self._lows) | (reading.row > self._highs)).any()
+        )
 
     def _window(self, block: Block, values: Floats, place: int) -> RowWindow:
         index = block.first + place
