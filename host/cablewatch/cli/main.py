@@ -5,14 +5,16 @@ import click
 from cablewatch import __version__
 from cablewatch.cli.analyze import analyze
 from cablewatch.cli.convert import convert
+from cablewatch.cli.decompose import decompose
 from cablewatch.cli.doctor import doctor
 from cablewatch.cli.events import events
 from cablewatch.cli.flash import flash
 from cablewatch.cli.info import info
 from cablewatch.cli.simulate import simulate
+from cablewatch.cli.tune import tune
 
 
-@click.group(commands=[analyze, convert, doctor, events, flash, info, simulate])
+@click.group(commands=[analyze, convert, decompose, doctor, events, flash, info, simulate, tune])
 @click.version_option(__version__)
 def main() -> None:
     """Diagnose cable and feeder faults from recordings. For a live device, run host-monitor."""
