@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from cablewatch.cli.common import Command, file_options
+from cablewatch.simulation import box
 
 
 @click.command(cls=Command)
@@ -36,7 +37,12 @@ def simulate(
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        _serve(scenario, play, seed, socket, file)
+        if scenario == box.SCENARIO:
+            from cablewatch.cli.simulate_box import serve_box
+
+            serve_box(seed)
+        else:
+            _serve(scenario, play, seed, socket, file)
 
 
 def _list_scenarios() -> None:
@@ -46,6 +52,7 @@ def _list_scenarios() -> None:
     for name, scenario in SCENARIOS.items():
         default = " (the default)" * (name == DEFAULT_SCENARIO)
         click.echo(f"{name:{width}}  {scenario.description}{default}")
+    click.echo(f"{box.SCENARIO:{width}}  {box.DESCRIPTION}")
 
 
 def _serve(

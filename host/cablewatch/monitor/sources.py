@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from cablewatch import formats
 from cablewatch.core.errors import DeviceError
@@ -19,7 +19,12 @@ from cablewatch.monitor.board import Watch
 from cablewatch.monitor.meter import Meter
 from cablewatch.monitor.recorder import Recorder
 from cablewatch.pipeline.analysis import Analysis
+from cablewatch.simulation import box
 
+if TYPE_CHECKING:
+    from cablewatch.device.modbus import ModbusSource
+
+_Device: TypeAlias = "DeviceSource | ModbusSource"
 _RETRY_S = 2.0
 
 
@@ -101,7 +106,11 @@ def _open_file(request: Request, path: str, stack: ExitStack, stop: threading.Ev
     return watch
 
 
-def _device(request: Request, port: str, stack: ExitStack) -> DeviceSource:
+def _device(request: Request, port: str, stack: ExitStack) -> _Device:
+    if polled := _polled(request, port, stack):
+        from cablewatch.device.modbus import ModbusSource
+
+        return ModbusSource(polled, baud=request.baud)
     rate_hz = request.file_options.get("rate_hz")
     if is_demo(port):
         stated = request.stated(port) or Source("")
@@ -109,8 +118,17 @@ def _device(request: Request, port: str, stack: ExitStack) -> DeviceSource:
     return open_device(port, request.site, request.baud, rate_hz)
 
 
+def _polled(request: Request, port: str, stack: ExitStack) -> Source | None:
+    if port == f"demo:{box.SCENARIO}":
+        from cablewatch.simulation.box.server import serve
+
+        return stack.enter_context(serve())
+    stated = request.stated(port) or Source(port)
+    return stated if stated.modbus or port.startswith("modbus://") else None
+
+
 def _open_device(
-    request: Request, port: str, device: DeviceSource, stack: ExitStack, stop: threading.Event
+    request: Request, port: str, device: _Device, stack: ExitStack, stop: threading.Event
 ) -> Watch:
     site = request.site and for_source(request.site, port)
     analysis = Analysis(port, site, provisional=True)
@@ -126,7 +144,7 @@ def _open_device(
     return watch
 
 
-def _once_there(device: DeviceSource, stop: threading.Event) -> Generator[Item]:
+def _once_there(device: _Device, stop: threading.Event) -> Generator[Item]:
     said = None
     while not stop.is_set():
         try:
@@ -150,7 +168,7 @@ def _until(items: Iterator[Item], duration_s: float | None) -> Iterator[Item]:
         yield from items
         return
     for item in items:
-        if isinstance(item, Block) and item.stream.kind == "continuous":
+        if isinstance(item, Block) and item.stream.kind in ("continuous", "poll"):
             wanted = round((duration_s - item.stream.start_s) * item.stream.rate_hz) - item.first
             if wanted <= item.samples.shape[1]:
                 if wanted > 0:
