@@ -111,7 +111,7 @@ def alarms(db: "Db", closed_too: bool, as_json: bool) -> None:
 def counters(db: "Db", as_json: bool) -> None:
     """Count the events against each phase of each bay."""
     from cablewatch.history.counters import counters as counted
-    from cablewatch.history.defects import defects_at
+    from cablewatch.history.counters import defects_at
     from cablewatch.terminal import history as shown
 
     found = [(one, defects_at(db, one.place.id)) for one in counted(db, time.time())]

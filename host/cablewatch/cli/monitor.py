@@ -1,5 +1,6 @@
 """`host-monitor`"""
 
+import errno
 import os
 import shlex
 import sys
@@ -134,7 +135,11 @@ def _shower(
 
     def show(report: Any, port: str) -> None:
         for one in shows:
-            one(report, port)
+            try:
+                one(report, port)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EFBIG):  # a full disk has its alarm
+                    raise
 
     return show
 

@@ -1,6 +1,7 @@
 """How many events have counted against each phase of each bay, and whether that is a pattern."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cablewatch.history.database import Db
 
@@ -9,7 +10,7 @@ _BASELINE_DAYS = 28
 _LEAST_RISING = 3
 _LEAST_RISE = 2.0
 _BY_CHANCE = 0.01
-_POINTS = 1000
+_POINTS, _DEFECTS = 500, 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +37,20 @@ class Counter:
     last_unix_s: float
 
 
-@dataclass(frozen=True, slots=True)
-class Strike:
+class Strike(NamedTuple):
     event: int
     unix_s: float
     peak: float | None
     angle_deg: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Defect:
+    id: int
+    count: int
+    last_unix_s: float
+    size: float
+    """The peak that its first event added."""
 
 
 def place_of(db: Db, place: int) -> Place:
@@ -92,13 +101,23 @@ def series(db: Db, place: int, first_s: float, step_hours: int, steps: int) -> l
 
 
 def strikes(db: Db, place: int, since_s: float) -> list[Strike]:
-    """The latest thousand."""
+    """The latest few hundred."""
     rows = db.execute(
         "SELECT event, unix_s, peak, angle_deg FROM findings WHERE strike = ? AND unix_s >= ? "
         "ORDER BY unix_s DESC LIMIT ?",
         [place, since_s, _POINTS],
     )
     return [Strike(*row) for row in rows]
+
+
+def defects_at(db: Db, place: int) -> list[Defect]:
+    """Those with the most events, leaving out events that stand alone."""
+    rows = db.execute(
+        "SELECT id, count, last_unix_s, size FROM defects WHERE place = ? AND count > 1 "
+        "ORDER BY count DESC LIMIT ?",
+        [place, _DEFECTS],
+    )
+    return [Defect(*row) for row in rows]
 
 
 def rise(db: Db, place: Place, now_s: float) -> tuple[int, float] | None:

@@ -5,8 +5,6 @@ are compared by the size and the spectrum of their first half cycle. A spectrum 
 polarity, about a few samples' doubt in the onset, or about how long the arc went on afterwards.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from cablewatch.core.signals import Floats
@@ -17,16 +15,6 @@ _BANDS = 32
 _LEAST_LIKENESS = 0.95
 _LARGEST_RATIO = 1.5
 _CANDIDATES = 32
-_SHOWN = 20
-
-
-@dataclass(frozen=True, slots=True)
-class Defect:
-    id: int
-    count: int
-    last_unix_s: float
-    size: float
-    """The peak that its first event added."""
 
 
 def defect_for(db: Db, place: int, trace: Trace, unix_s: float) -> int | None:
@@ -47,16 +35,6 @@ def defect_for(db: Db, place: int, trace: Trace, unix_s: float) -> int | None:
         return int(best)
     stored = shape.astype("<f4").tobytes()
     return inserted(db, "defects", place=place, size=size, shape=stored, last_unix_s=unix_s)
-
-
-def defects_at(db: Db, place: int) -> list[Defect]:
-    """Those with the most events, leaving out events that stand alone."""
-    rows = db.execute(
-        "SELECT id, count, last_unix_s, size FROM defects WHERE place = ? AND count > 1 "
-        "ORDER BY count DESC LIMIT ?",
-        [place, _SHOWN],
-    )
-    return [Defect(*row) for row in rows]
 
 
 def _signature(trace: Trace) -> tuple[float, Floats] | None:

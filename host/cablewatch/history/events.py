@@ -9,7 +9,6 @@ from itertools import groupby, islice
 from typing import Any
 
 from cablewatch.core.errors import InputError
-from cablewatch.core.findings import NONE, UNDETERMINED
 from cablewatch.history.alarms import iso
 from cablewatch.history.counters import Place
 from cablewatch.history.database import Db
@@ -134,9 +133,9 @@ def event(db: Db, number: int) -> Event:
     found = db.execute(
         "SELECT findings.*, place, places.source, bay, phase, stream, label, counts, device "
         f"FROM findings JOIN ({_KINDS}) ON kinds.id = kind JOIN runs ON runs.id = run "
-        "WHERE event = ? ORDER BY strike IS NULL, corrected DESC, label = ?, label = ?, "
-        "stream = 'burst', findings.id",
-        [number, NONE, UNDETERMINED],
+        "WHERE event = ? ORDER BY strike IS NULL, corrected DESC, label = 'none', "
+        "label = 'undetermined', stream = 'burst', findings.id",
+        [number],
     )
     return Event(**row, entries=tuple(map(_entry, found)))
 
@@ -146,7 +145,9 @@ def _entry(row: Any) -> Entry:
         place=Place(*(row[name] for name in ("place", "source", "bay", "phase", "stream"))),
         document=json.loads(row["document"]),
         **{name: row[name] for name in ("id", "label", "defect", "waveform", "device")},
-        **{name: bool(row[name]) for name in ("counts", "corrected", "waiting")},
+        counts=bool(row["counts"]),
+        corrected=bool(row["corrected"]),
+        waiting=bool(row["waiting"]),
     )
 
 

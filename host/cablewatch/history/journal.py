@@ -176,7 +176,7 @@ def recount(db: Db, event: int) -> set[int]:
                 [strike, defect, row["id"]],
             )
             new.add(strike)
-    return new - {None}
+    return {place for place in new if place}
 
 
 def _phase(finding: Finding) -> str:

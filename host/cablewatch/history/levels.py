@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cablewatch.history.database import Db
 
-_POINTS = 720
+_POINTS = 480
 
 
 @dataclass(frozen=True, slots=True)

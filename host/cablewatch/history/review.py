@@ -76,9 +76,10 @@ def trained_labels(diagnosis: str) -> tuple[str, ...]:
     return tuple(getattr(import_module(f"cablewatch.diagnoses.{diagnosis}"), "LABELS", ()))
 
 
-def labels_of(diagnosis: str) -> tuple[str, ...]:
-    """What a finding of this diagnosis can be corrected to."""
-    return tuple(dict.fromkeys((*trained_labels(diagnosis), NONE)))
+def labels_of(entry: Entry) -> tuple[str, ...]:
+    """What a finding can be corrected to. Some diagnoses have only the labels of their model."""
+    modelled = entry.document["evidence"].get("probabilities") or ()
+    return tuple(dict.fromkeys((*(trained_labels(entry.diagnosis) or modelled), NONE)))
 
 
 def entry_to_correct(event: Event, label: str, diagnosis: str | None, bay: str | None) -> Entry:
@@ -92,13 +93,13 @@ def entry_to_correct(event: Event, label: str, diagnosis: str | None, bay: str |
     if not entries:
         held = ", ".join(f"{entry.diagnosis} on {entry.place.bay}" for entry in event.entries)
         raise InputError(f"event {event.id} has no such finding: it has {held}")
-    return next((entry for entry in entries if _spelled(label, entry.diagnosis)), entries[0])
+    return next((entry for entry in entries if _spelled(label, entry)), entries[0])
 
 
 def correct(db: Db, event: Event, entry: Entry, label: str, note: str = "") -> str:
     """Set or confirm a label, count the event again, and acknowledge it. Returns the label."""
-    if not (spelled := _spelled(label, entry.diagnosis)):
-        known = ", ".join(labels_of(entry.diagnosis))
+    if not (spelled := _spelled(label, entry)):
+        known = ", ".join(labels_of(entry))
         raise InputError(f"{label!r} is not a label of {entry.diagnosis}: choose from {known}")
     _checked(note)
     counts = spelled not in HARMLESS and entry.document["evidence"].get("direction") != "reverse"
@@ -110,9 +111,11 @@ def correct(db: Db, event: Event, entry: Entry, label: str, note: str = "") -> s
     return spelled
 
 
-def _spelled(label: str, diagnosis: str) -> str | None:
-    typed = re.sub("[ -]", "_", label.strip()).casefold()
-    return next((known for known in labels_of(diagnosis) if known.casefold() == typed), None)
+def _spelled(label: str, entry: Entry) -> str | None:
+    def loosely(text: str) -> str:
+        return re.sub("[ -]", "_", text.strip()).casefold()
+
+    return next((known for known in labels_of(entry) if loosely(known) == loosely(label)), None)
 
 
 def _checked(note: str) -> str:

@@ -8,8 +8,6 @@ import numpy as np
 from cablewatch.core.findings import Window
 from cablewatch.core.signals import Channel, Floats, Quantity, StreamKind
 from cablewatch.history.database import Db, inserted
-from cablewatch.onsets.event import repeat_cycle
-from cablewatch.onsets.watcher import EventWindow
 from cablewatch.power.frequency import measure_hz
 from cablewatch.power.units import parse_unit
 
@@ -38,6 +36,8 @@ class Trace:
 
     def disturbance(self) -> tuple[int, Floats]:
         """The row that the event changed most, a current if there is one, and what it added."""
+        from cablewatch.onsets.event import repeat_cycle  # which loads numba
+
         values, onset, period = self.values, self.header.onset, self.header.period
         if period:
             added = values - repeat_cycle(values, max(onset - 1.125 * period - 2, 1.0), period)
@@ -66,9 +66,7 @@ def trace_of(window: Window | None) -> Trace | None:
 
 
 def _period(window: Window) -> float | None:
-    if isinstance(window, EventWindow):
-        period = float(window.period)
-    else:
+    if not (period := float(getattr(window, "period", 0))):
         line_hz = measure_hz(window.values[:, : window.onset], window.stream.rate_hz)
         period = float(window.stream.rate_hz / line_hz) if line_hz else 0.0
     return period if 4 <= period < window.onset - 2 else None

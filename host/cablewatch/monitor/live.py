@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 
 from cablewatch.core.findings import Finding, Window, undetermined
 from cablewatch.core.signals import Gap, Health, Item, Notice, Skip
@@ -41,7 +42,7 @@ class _Follower:
         self, watch: Watch, post: Callable[[Watch, Posted], None], diagnosing: Executor
     ) -> None:
         self._watch, self._analysis, self._diagnosing = watch, watch.analysis, diagnosing
-        self._post = lambda item: post(watch, item)
+        self._post = partial(post, watch)
         self._submitted = self._diagnosed = 0  # each has one thread that changes it
         self._device = ""
 

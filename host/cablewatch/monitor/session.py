@@ -16,7 +16,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from cablewatch.core.errors import InputError
+from cablewatch.core.errors import InputError, OutputError
 from cablewatch.core.signals import Notice
 from cablewatch.core.site import Site
 from cablewatch.history import database
@@ -98,7 +98,10 @@ def _history(request: Request, stack: ExitStack) -> Path:
     if not request.remember or (trial and not request.history):
         return stack.enter_context(database.temporary(trial=trial))
     path = database.location(request.history, request.site)
-    database.prepare(path, trial=trial)
+    try:
+        database.prepare(path, trial=trial)
+    except OutputError as error:
+        raise OutputError(f"{error}. Name another with --history, or give --no-history.") from error
     return path
 
 
@@ -152,7 +155,7 @@ class _Service:
             rotations = [self._rotation(watch) for watch in watches if watch.live]
             for worker in (self._housekeeper, self._keeper):
                 working = pool.submit(worker.run)
-                working.add_done_callback(lambda done: done.exception() and stop.set())
+                working.add_done_callback(lambda done: stop.set() if done.exception() else None)
                 stack.callback(working.exception)  # which waits for it
                 stack.callback(worker.close)
                 workers.append(working)

@@ -5,11 +5,12 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from typing import IO
 
 from cablewatch.core.errors import InputError
 from cablewatch.core.site import HookSettings
@@ -18,6 +19,7 @@ from cablewatch.history.outbox import Message
 
 PAUSES_S = (1.0, 10.0, 60.0)
 """Before each further attempt. After the last, one message does not hold up the rest."""
+_QUOTED_BYTES = 150
 _NOT_INHERITED = ("CABLEWATCH_TOKEN", "NOTIFY_SOCKET")
 
 
@@ -55,28 +57,32 @@ class Hook:
         return 1
 
     def _run(self, body: str, abort: threading.Event) -> str | None:
-        """What went wrong, if anything. Files, unlike pipes, cannot leave either side waiting."""
+        """What went wrong, if anything."""
         try:
-            with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
-                given.write(body.encode() + b"\n")
-                given.seek(0)
-                with subprocess.Popen(
-                    self._settings.command,
-                    stdin=given,
-                    stdout=subprocess.DEVNULL,
-                    stderr=said,
-                    env={k: v for k, v in os.environ.items() if k not in _NOT_INHERITED},
-                    start_new_session=True,
-                ) as process:
-                    if not self._ends_in_time(process, abort):
-                        _kill(process)
-                        return "it took too long and was stopped."
-                said.seek(max(said.seek(0, os.SEEK_END) - 200, 0))
-                words = harmless(" ".join(said.read().decode(errors="replace").split()))
+            process = subprocess.Popen(
+                self._settings.command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                env={k: v for k, v in os.environ.items() if k not in _NOT_INHERITED},
+                start_new_session=True,
+            )
         except OSError as error:
             return f"{error.strerror}."
-        status = process.returncode
-        return f"it ended with status {status}. {words}".strip() if status else None
+        said: deque[bytes] = deque(maxlen=2)
+        # On threads, since it may not read, and what it leaves running may hold its pipes open.
+        threading.Thread(target=_give, args=[process.stdin, body], daemon=True).start()
+        hearing = threading.Thread(target=_hear, args=[process.stderr, said], daemon=True)
+        hearing.start()
+        if not self._ends_in_time(process, abort):
+            _kill(process)
+            process.wait()
+            return "it took too long and was stopped."
+        if not process.returncode:
+            return None
+        hearing.join(1.0)
+        words = " ".join(b"".join(said.copy()).decode(errors="replace").split())
+        return harmless(f"it ended with status {process.returncode}. {words}".strip())
 
     def _ends_in_time(self, process: "subprocess.Popen[bytes]", abort: threading.Event) -> bool:
         deadline_s = time.monotonic() + self._settings.timeout_s
@@ -85,6 +91,17 @@ class Hook:
                 process.wait(0.1)
                 return True
         return False
+
+
+def _give(pipe: IO[bytes], body: str) -> None:
+    with suppress(OSError), pipe:
+        pipe.write(body.encode() + b"\n")
+
+
+def _hear(pipe: IO[bytes], said: "deque[bytes]") -> None:
+    with pipe:
+        while piece := pipe.read(_QUOTED_BYTES):
+            said.append(piece)
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:

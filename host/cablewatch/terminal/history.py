@@ -10,8 +10,7 @@ import click
 from cablewatch.core.text import harmless, inert
 from cablewatch.history import evidence
 from cablewatch.history.alarms import Alarm, iso
-from cablewatch.history.counters import Counter
-from cablewatch.history.defects import Defect
+from cablewatch.history.counters import Counter, Defect
 from cablewatch.history.events import Event
 from cablewatch.history.times import local
 

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from cablewatch.history import counters, defects, levels
+from cablewatch.history import counters, levels
 from cablewatch.history.counters import HOUR_S, Counter
 from cablewatch.history.database import Db
 from cablewatch.web import charts, figures
@@ -32,7 +32,7 @@ def context(db: Db, span: str | None) -> dict[str, Any]:
             "counts": figures.counts(series, first_s, last_s),
             "peaks": figures.peaks(strikes, first_s, last_s),
             "pattern": figures.pattern(strikes),
-            "defects": defects.defects_at(db, place),
+            "defects": counters.defects_at(db, place),
         }
 
     return {
