@@ -54,7 +54,8 @@ class Profile:
 _CURRENTS = [current("Ia", "A"), current("Ib", "B"), current("Ic", "C")]
 _VOLTAGES = [voltage("Va", "A"), voltage("Vb", "B"), voltage("Vc", "C")]
 _BAY = _CURRENTS + [current("In")] + _VOLTAGES + [voltage("Vn")]  # noqa: RUF005
-_BAY_AND_SHEATHS = _BAY + [current(f"Sheath{number}") for number in range(1, 9)]
+_SHEATHS = [current(f"Sheath{number}") for number in range(1, 17)]
+_BAY_AND_SHEATHS = _BAY + _SHEATHS[:8]
 
 PROFILES = {
     profile.name: profile
@@ -63,6 +64,7 @@ PROFILES = {
         Profile("pico-3", "rp2040", _CURRENTS),
         Profile("ad7607", "ad7607", _BAY),
         Profile("ad7607x2", "ad7607", _BAY_AND_SHEATHS),
+        Profile("ad7607x2-sheaths", "ad7607", _SHEATHS),
         Profile("ad9240", "rp2040", _VOLTAGES[:1], bursts=True),
         Profile("ad7607-ad9240", "ad7607", _BAY, bursts=True),
         Profile("ad7607x2-ad9240", "ad7607", _BAY_AND_SHEATHS, bursts=True),

@@ -11,7 +11,7 @@ import click
 from cablewatch.cli.common import Command
 from cablewatch.core.errors import OutputError
 
-_TRAINABLE = ("incipient", "ground_fault", "substation")
+_TRAINABLE = ("incipient", "ground_fault", "circuits", "circuits.paper", "substation")
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -95,6 +95,9 @@ def main(
     save(content, card, out, *others)
     shop.tidy()
     _print_scores(card.metrics)
+    if usage := getattr(job, "USAGE", None):  # a model that no site file names
+        click.echo(f"Wrote {out}. {usage.format(out=out)}")
+        return
     click.echo(f"Wrote {out}. To use it, put this in the site file:")
     click.echo(f"[models]\n{diagnosis} = '{out.resolve()}'")
 

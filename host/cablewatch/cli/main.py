@@ -4,6 +4,7 @@ import click
 
 from cablewatch import __version__
 from cablewatch.cli.analyze import analyze
+from cablewatch.cli.circuits import circuits
 from cablewatch.cli.convert import convert
 from cablewatch.cli.decompose import decompose
 from cablewatch.cli.doctor import doctor
@@ -14,7 +15,9 @@ from cablewatch.cli.simulate import simulate
 from cablewatch.cli.tune import tune
 
 
-@click.group(commands=[analyze, convert, decompose, doctor, events, flash, info, simulate, tune])
+@click.group(
+    commands=[analyze, circuits, convert, decompose, doctor, events, flash, info, simulate, tune]
+)
 @click.version_option(__version__)
 def main() -> None:
     """Diagnose cable and feeder faults from recordings. For a live device, run host-monitor."""

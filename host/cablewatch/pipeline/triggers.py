@@ -1,7 +1,7 @@
 """Maps each stream's channels to bays, and runs every diagnosis's trigger on every bay it fits."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -104,10 +104,16 @@ class Triggers:
                     self.obstacles.setdefault(name, "its model knows too few of the channels")
             elif continuous or name not in self.obstacles:
                 self.obstacles[name] = reason
-        if continuous and not watchers:
+        if continuous and not watchers and not self._is_survey(stream):
             why = "; ".join(f"{name}: {reason}" for name, reason in reasons.items())
             notes.append(f"Nothing can be diagnosed from {stream.start_s:g} s on ({why}).")
         return watchers, notes
+
+    def _is_survey(self, stream: Stream) -> bool:
+        """Whether these are a device's sheath currents, which are diagnosed from its trends."""
+        declared = all(channel.quantity == "current" for channel in stream.channels)
+        trend = replace(stream, kind="trend")
+        return declared and "circuits" in self._names and not OBSTACLES["circuits"](trend, ())
 
     def _bays_of(self, stream: Stream, blocks: list[Block]) -> tuple[Bay, ...]:
         """A later stretch may open in the middle of a fault, so the first one's mapping holds."""
