@@ -14,7 +14,7 @@ Level: TypeAlias = Literal["warning", "critical"]
 Change: TypeAlias = Literal["raised", "escalated", "returned", "cleared", "acknowledged"]
 Key: TypeAlias = tuple[str, str, str, str]
 _OPEN = "(active OR acknowledged_unix_s IS NULL)"
-_RULES = ("", "lasting", "repeated", "rising")
+_RULES = ("", "repeated", "rising", "lasting")
 """Each is worse news than the one before."""
 
 
@@ -53,7 +53,12 @@ class Alarm(Trouble):
     @property
     def state(self) -> str:
         seen = "unacknowledged" if self.acknowledged_unix_s is None else "acknowledged"
-        return f"{seen}, still present" if self.active else seen
+        return f"{seen}, {self.cause}" if self.cause else seen
+
+    @property
+    def cause(self) -> str:
+        """Whether it is still there, where that can be told."""
+        return "still present" if self.active else "" if self.kind == "fault" else "over"
 
     def to_dict(self) -> dict[str, Any]:
         names = ("id", "change", "kind", "rule", "level", "source", "subject", "phase", "text")

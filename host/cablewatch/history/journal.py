@@ -139,12 +139,12 @@ class Journal:
         days = self.rules.window_days
         count = counters.count_since(self.db, place.id, unix_s - days * DAY_S)
         tally = f"{count:,} fault{'s' * (count != 1)} in {days:g} day{'s' * (days != 1)}"
+        if finding.evidence.get("ongoing") or finding.evidence.get("cleared_by") == "protection":
+            return "lasting", f"a fault that did not clear itself; {tally}."
         if rise := counters.rise(self.db, place, unix_s):
             return "rising", f"{rise[0]:,} faults in 24 hours, against {rise[1]:.1f} a day before."
         if count >= self.rules.count:
             return "repeated", f"{tally}; the limit is {self.rules.count}."
-        if finding.evidence.get("ongoing") or finding.evidence.get("cleared_by") == "protection":
-            return "lasting", "a fault that did not clear itself."
         return "", f"{tally}."
 
 

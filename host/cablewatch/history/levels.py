@@ -36,3 +36,8 @@ def between(db: Db, source: str, first_s: float, last_s: float) -> tuple[int, li
     starts = range(int(first_s / 60), int(last_s / 60) + 1, step)
     rows = (db.execute(query, [source, start, start + step - 1]).fetchone() for start in starts)
     return step, [Minute(row[0], tuple(map(tuple, json.loads(row[1])))) for row in rows if row]
+
+
+def first_watched_s(db: Db, source: str) -> float:
+    (minute,) = db.execute("SELECT min(minute) FROM levels WHERE source = ?", [source]).fetchone()
+    return float(60 * minute)

@@ -18,7 +18,6 @@ from cablewatch.history.journal import kind_for, recount
 HARMLESS = (NONE, UNDETERMINED, "disturbance", "benign", "normal", "stable", "uncertain")
 MAX_NOTE = 2000
 _AT_A_TIME = 2000  # so that acknowledging a storm never keeps the monitor from writing
-_WAITING_AT = "FROM findings WHERE waiting AND kind IN (SELECT id FROM kinds WHERE place = ?)"
 
 
 def acknowledge_events(db: Db, numbers: Iterable[int], note: str = "") -> None:
@@ -27,7 +26,7 @@ def acknowledge_events(db: Db, numbers: Iterable[int], note: str = "") -> None:
     _mark(db, chosen, note)
     for alarm in alarms.open_alarms(db):
         with transaction(db):
-            if alarm.place and not db.execute(f"SELECT 1 {_WAITING_AT}", [alarm.place]).fetchone():
+            if alarm.place and not _waiting(db, alarm, 1):
                 _mark_alarm(db, alarm.id)
 
 
@@ -36,12 +35,21 @@ def acknowledge_alarm(db: Db, number: int, note: str = "") -> None:
     alarm = alarms.alarm(db, number)
     if alarm.acknowledged_unix_s is not None:
         return  # what waits there now belongs to a later alarm
-    found = db.execute(f"SELECT event {_WAITING_AT}", [alarm.place]).fetchall()
-    _mark(db, (row[0] for row in found), note, alarm.place)
+    _mark(db, _waiting(db, alarm), note, alarm.place)
     with transaction(db):
         # An event that came meanwhile has not been seen, unless it is one more of a storm.
-        if alarm.active or not db.execute(f"SELECT 1 {_WAITING_AT}", [alarm.place]).fetchone():
+        if alarm.active or not _waiting(db, alarm, 1):
             _mark_alarm(db, number)
+
+
+def _waiting(db: Db, alarm: alarms.Alarm, limit: int = -1) -> list[int]:
+    """The alarm's events that have not been acknowledged. Each state has an alarm of its own."""
+    rows = db.execute(
+        "SELECT event FROM findings WHERE waiting AND kind IN "
+        "(SELECT id FROM kinds WHERE place = ? AND (? != 'state' OR label = ?)) LIMIT ?",
+        [alarm.place, alarm.kind, alarm.subject, limit],
+    )
+    return [row[0] for row in rows]
 
 
 def _mark(db: Db, numbers: Iterable[int], note: str, place: int | None = None) -> None:

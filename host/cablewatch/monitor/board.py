@@ -56,7 +56,9 @@ class Watch:
 
     def link_in_words(self) -> str:
         totals, health = self.analysis.summary, self.meter.health
-        facts = [f"samples lost {totals.samples_lost:,}", f"bursts {totals.bursts:,}"]
+        facts = [f"samples lost {totals.samples_lost:,}"]
+        if totals.bursts:
+            facts.append(f"bursts {totals.bursts:,}")
         if totals.windows_skipped:
             facts.append(f"windows skipped {totals.windows_skipped:,}")
         if health:

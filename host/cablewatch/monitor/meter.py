@@ -134,7 +134,7 @@ class Meter:
         return found
 
     def troubles(self, source: str) -> list[Trouble]:
-        dead = "{} is silent: its sensor is dead or disconnected, or the conductor is off."
+        dead = "{} is silent: its sensor is dead or disconnected, or the conductor off or earthed."
         clips = "{} is clipping: its peaks read too low. Check its range."
         found = [
             Trouble("sensor", source, dead.format(name), name, level="critical", active=True)

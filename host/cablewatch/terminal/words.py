@@ -77,6 +77,8 @@ def verdict_line(finding: Finding) -> str:
 
 def alarm_line(alarm: Alarm) -> str:
     level = f" ({alarm.level})" * (alarm.change in (None, "raised", "escalated", "returned"))
+    if not alarm.change and alarm.cause and alarm.id:
+        level = f" ({alarm.level}, {alarm.cause})"
     name = " ".join(map(str, filter(None, ("Alarm", alarm.id, alarm.change))))
     return f"{name}{level}: {alarm.text}"
 

@@ -1,7 +1,7 @@
 """Series over time, packed for static/charts.js, which draws and zooms them."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,7 +23,24 @@ _TITLES = {"A": "Currents", "V": "Voltages", "kA": "Currents", "kV": "Voltages"}
 def of_trace(trace: Trace) -> Chart:
     header = trace.header
     values, step = _thinned(trace.values, _MOST_POINTS)
-    return _timed(trace, _by_unit(header.channels, values), -header.onset, step)
+    panels = _by_unit(header.channels, values)
+    if header.period and step == 1:
+        panels += _residuals(trace)
+    return _timed(trace, panels, -header.onset, step)
+
+
+def _residuals(trace: Trace) -> Iterator[Chart]:
+    """An earth fault of a few amperes hides in the load, but not in the sum of the phases."""
+    for unit, title, share in (
+        ("A", "Residual current 3I₀", 1),
+        ("V", "Neutral voltage U₀", 1 / 3),
+    ):
+        rows = trace.rows(unit)
+        if [trace.header.channels[row].phase for row in rows] == ["A", "B", "C"]:
+            total = share * trace.values[rows].sum(axis=0)
+            if np.abs(total).max() > 1e-4 * np.abs(trace.values[rows]).max():  # not by definition 0
+                series = [_series("", "phase-n", total)]
+                yield {"title": title, "unit": unit, "series": series, "slim": True}
 
 
 def of_modes(trace: Trace) -> Chart | None:
@@ -47,6 +64,7 @@ def of_modes(trace: Trace) -> Chart | None:
         {
             "title": f"{name}, peak {number(float(f'{np.abs(mode).max():.3g}'))} {channel.unit}",
             "series": [_series("", colour(channel, row), mode)],
+            "slim": True,
         }
         for name, mode in zip(names, [signal, *ceemdan(signal, threads=1)], strict=False)
     ]

@@ -14,7 +14,7 @@ from cablewatch.history.traces import Trace
 from cablewatch.power.phasors import fit_phasors
 from cablewatch.web.charts import colour
 
-LEFT, RIGHT, TOP, BOTTOM = 46, 348, 10, 136  # in a box of 360 by 160
+LEFT, RIGHT, TOP, BOTTOM = 46, 342, 10, 136  # in a box of 360 by 160
 _RADIUS = {"V": 80, "A": 56}
 _MOST_PHASORS = 8
 Ticks: TypeAlias = list[tuple[float, str]]
@@ -173,6 +173,4 @@ def _up_ticks(top: float) -> Ticks:
 
 def _time_ticks(first_s: float, last_s: float) -> Ticks:
     pattern = "%H:%M" if last_s - first_s < 2 * 86400 else "%d %b"
-    return [(_x(k / 4), local(first_s + (last_s - first_s) * k / 4, pattern)) for k in range(4)] + [
-        (_x(1), "now")
-    ]
+    return [(_x(k / 4), local(first_s + (last_s - first_s) * k / 4, pattern)) for k in range(5)]

@@ -77,7 +77,9 @@ def _page(db: Db, chosen: Iterable[Event], title: str | None, files: Files | Non
     for event in chosen:
         lead = event.lead
         rank = 0 if lead.counts else 1 if lead.label == UNDETERMINED else 2
-        verdicts[rank, lead.diagnosis, lead.label, lead.place.name * (not files)] += 1
+        elsewhere = lead.document["evidence"].get("direction") == "reverse"
+        where = "elsewhere on the network" if elsewhere else f"on {lead.place.name}" * (not files)
+        verdicts[rank, lead.diagnosis, lead.label, where] += 1
         if len(ranks[rank]) < MOST_LISTED:
             ranks[rank].append(event)
     listed, total = [event for rank in ranks for event in rank][:MOST_LISTED], verdicts.total()

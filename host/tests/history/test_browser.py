@@ -86,7 +86,7 @@ def test_an_event_can_be_found_zoomed_downloaded_and_corrected(joint, serve, pag
     page.locator(".events tbody tr").click()
     expect(page.locator(".phasors")).to_have_count(3)
     expect(page.locator(".phasors").first).to_contain_text(re.compile(r"Vb6,\d\d0 V-120°"))
-    expect(page.locator(".slim canvas")).to_have_count(7)
+    expect(page.locator(".modes canvas")).to_have_count(7)
     assert fits(page)
 
     box, place = page.locator("canvas").first.bounding_box(), page.locator(".tools span").first

@@ -64,6 +64,13 @@ def test_so_many_events_in_the_window_escalate_the_one_alarm(store):
     )
 
 
+def test_a_lasting_fault_is_news_even_where_the_alarm_is_critical_already(store):
+    store.rules = AlarmSettings(count=1)
+    assert store.say(9)[1][0].level == "critical"
+    (alarm,) = store.say(5, "permanent", evidence={"phase": "B", "ongoing": True})[1]
+    assert (alarm.id, alarm.change, alarm.rule) == (1, "escalated", "lasting")
+
+
 def test_an_alarm_latches_through_a_restart_until_it_is_acknowledged(store):
     store.say(30)
     store.restart()
@@ -119,6 +126,8 @@ def test_a_polled_state_is_an_alarm_while_it_lasts(store):
     assert poll(20, "breaker") == [("fan", "cleared"), ("breaker", "raised")]
     assert poll(10, "normal") == [("breaker", "cleared")]
     assert [entry.label for _, entry in events.states(store.db)] == ["normal"]
+    review.acknowledge_alarm(store.db, 1)
+    assert [events.event(store.db, number).waiting for number in (1, 2)] == [False, True]
 
 
 def test_one_joints_arcs_are_one_defect_and_unlike_ones_are_others(joint, joint_findings):

@@ -1,13 +1,17 @@
 """What the dashboard answers, and to whom."""
 
+import base64
 import html
 import http.client
+import json
+import re
 from urllib.parse import urlencode
 
+import numpy as np
 import pytest
 
 from cablewatch.core.errors import InputError, OutputError
-from cablewatch.history import alarms, events
+from cablewatch.history import alarms, events, levels
 from cablewatch.web.server import Dashboard
 
 TOKEN = "a token of some length"
@@ -40,6 +44,19 @@ def test_lists_are_paged_and_mistakes_are_named(store, serve):
         assert ask(url, path).status == 400
     assert ask(url, "/events/1/correct", {"label": "arc"}).status == 400
     assert ask(url, "/events/1/acknowledge", {"note": "x" * 40_000}).status == 413
+
+
+def test_trends_leave_blank_the_time_that_was_not_watched(store, serve):
+    now = int(store.now_s / 60)
+    for minute, amperes in [(now - 200, 100.0), (now - 199, 150.0), (now - 9, 50.0)]:
+        levels.save(store.db, "north", levels.Minute(minute, (("Ia", "A", amperes),)))
+    page = ask(serve()[0], "/trends").text
+    chart = json.loads(html.unescape(re.search("data-chart='(.*?)'", page)[1]))
+    (series,) = chart["panels"][0]["series"]
+    counts = np.frombuffer(base64.b64decode(series["data"]), "<i2")
+    (watched,) = np.nonzero(counts != -32768)
+    assert list(chart["start"] + chart["step"] * watched) == [60 * (now - k) for k in (200, 199, 9)]
+    assert counts[watched] * series["scale"] == pytest.approx([100, 150, 50], abs=0.01)
 
 
 def test_other_peoples_text_stays_text(store, serve):

@@ -66,7 +66,8 @@ const showChart = (() => {
           };
           return add(button, "output");
         });
-        const canvas = add(this.element, "canvas", number === panels.length - 1 ? "last" : "");
+        const canvas = add(this.element, "canvas", panel.slim ? "slim" : "");
+        canvas.classList.toggle("last", number === panels.length - 1);
         canvas.setAttribute("role", "img");
         canvas.setAttribute("aria-label", panel.title);
         if (this.zooms) this.listen(canvas);
@@ -176,7 +177,7 @@ const showChart = (() => {
     drawPanel(canvas, shown, colour) {
       const width = canvas.clientWidth, height = canvas.clientHeight, ratio = devicePixelRatio;
       Object.assign(canvas, { width: width * ratio, height: height * ratio });
-      const pen = canvas.getContext("2d"), labelled = canvas.className === "last";
+      const pen = canvas.getContext("2d"), labelled = canvas.classList.contains("last");
       const across = width - LEFT - RIGHT, down = height - TOP - (labelled ? AXIS : TOP), [low, high] = this.extent(shown);
       const x = (index) => LEFT + ((index - this.from) / (this.to - this.from)) * across;
       const xAt = (time) => x((time - this.data.start) / this.data.step);
