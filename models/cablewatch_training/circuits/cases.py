@@ -63,7 +63,8 @@ def _any_conditions(random: Generator) -> Conditions:
     def sometimes(share: float) -> bool:
         return random.random() < share
 
-    modes: list[Mode] = ["different"] * 6 + ["same"] * 3 + ["standby"]
+    modes: list[Mode] = ["different", "different", "same"]
+    modes = [*sorted(modes * 3), "standby"]
     bondings: list[Bonding] = ["solid", "single_point"]
     counts, shares = [2, 3, 4, 5, 6, 8, 12, 16], [0.14, 0.17, 0.48, 0.09, 0.07, 0.04, 0.007, 0.003]
     layout = Layout(

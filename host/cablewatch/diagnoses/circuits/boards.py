@@ -52,7 +52,7 @@ def join(sources: Mapping[str, Iterable[Item]], reference: str | None) -> Block:
     return Block(
         Stream(0, "table", 1.0, channels),
         0,
-        np.vstack(points),
+        points.reshape(len(channels), -1),
         unix_s=float(times_s[0]) if all(b.on_the_clock for b in boards.values()) else None,
         times_s=times_s - times_s[0],
     )

@@ -45,7 +45,10 @@ class Log:
         rows = [self.names.setdefault(column.name, len(self.names)) for column in columns]
         times_s = block.row_times_s()
         if np.isnan(times_s).all():
-            self._untimed, times_s = True, np.arange(block.first, block.end) * ASSUMED_STEP_S
+            self._untimed, times_s = (
+                True,
+                np.arange(block.first, block.end, dtype=float) * ASSUMED_STEP_S,
+            )
         self._step_s = None if block.stream.tabular else 1 / block.stream.rate_hz
         self._clipped |= block.over_range
         self._make_room(len(times_s))
@@ -84,7 +87,7 @@ class Log:
 
     def _recent(self) -> slice:
         times_s = self._times_s[: self._count]
-        lately = np.count_nonzero(times_s >= self.end_s - HORIZON_S)
+        lately = int(np.count_nonzero(times_s >= self.end_s - HORIZON_S))
         kept = min(max(lately, HORIZON_POINTS), _MOST_POINTS, self._count)
         return slice(self._count - kept, self._count)
 

@@ -32,10 +32,11 @@ class Screened:
 def screen(raw: Traces) -> Screened:
     if raw.angles is not None and not np.ptp(raw.angles, axis=0).any():  # a logger's placeholder
         raw = replace(raw, angles=None)
-    loose = np.zeros(len(raw.names), bool)
-    if raw.angles is not None:
-        loose = np.abs(held_still(raw).mean(axis=1)) < _HOLDS_ANGLE
-    reasons = _reasons(condition(replace(raw, angles=None)).rms_a, loose)
+    rms_a, loose = condition(replace(raw, angles=None)).rms_a, np.zeros(len(raw.names), bool)
+    reasons = _reasons(rms_a, loose)
+    if raw.angles is not None and len(live := np.flatnonzero(reasons != DEAD)):
+        loose[live] = np.abs(held_still(raw.of(live)).mean(axis=1)) < _HOLDS_ANGLE
+        reasons = _reasons(rms_a, loose)
     kept = np.flatnonzero(reasons == "")
     angles_drift = bool(loose[kept].sum() > 1)
     kept = kept[np.argsort(-raw.rms_a[kept].mean(axis=1), kind="stable")]

@@ -46,8 +46,8 @@ def draw_tunnel(random: Generator, layout: Layout) -> Tunnel:
     bondings += layout.others
     sections_m, cable = _sections_m(random, layout), _paper_cable(random)
     circuits = []
-    for places_m, bonding in zip(_places_m(random, layout, len(bondings)), bondings, strict=True):
-        circuit = Circuit(tuple(places_m), sections_m, cable, bonding)
+    for (a, b, c), bonding in zip(_places_m(random, layout, len(bondings)), bondings, strict=True):
+        circuit = Circuit((a, b, c), sections_m, cable, bonding)
         if layout.varied:
             circuit = replace(
                 circuit,

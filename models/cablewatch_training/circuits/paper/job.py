@@ -47,7 +47,7 @@ def train(folder: Path | None, seed: int, shop: Workshop, *, smoke: bool) -> tup
     training = surveys_of("paper_ranges", recipe.training_surveys, seed, TRAINING)
     testing = surveys_of("paper_ranges", recipe.test_surveys, seed)
     few = testing[: recipe.study_surveys]
-    rows = np.vstack(_shapes_of(training))
+    rows = _shapes_of(training).reshape(-1, LENGTH)
     tcn, lstm = (
         shop.step(
             f"fit-{build.__name__}-autoencoder",
@@ -91,9 +91,9 @@ def _compare(
     content: bytes, lstm: Weights, training: list[Survey], testing: list[Survey]
 ) -> dict[str, Any]:
     raw, truths = _shapes_of(testing), [survey.circuit_of for survey in testing]
-    embedding = embed(np.vstack(raw), Classifier(content))
+    embedding = embed(raw.reshape(-1, LENGTH), Classifier(content))
     codes = embedding.codes.reshape(len(raw), -1, *CODE_SHAPE)
-    (lstm_outputs,) = autoencoders.float_outputs(autoencoders.lstm, [lstm], np.vstack(raw))
+    (lstm_outputs,) = autoencoders.float_outputs(autoencoders.lstm, [lstm], raw.reshape(-1, LENGTH))
     bases = ablations.linear_projections(
         _shapes_of(training), [survey.circuit_of for survey in training], math.prod(CODE_SHAPE)
     )
@@ -128,7 +128,7 @@ def _compare(
 
 def _progress(snapshots: list[Weights], surveys: list[Survey]) -> dict[str, Any]:
     """The paper's Figure 14: whether a better reconstruction gives a better clustering."""
-    raw, truths = np.vstack(_shapes_of(surveys)), [survey.circuit_of for survey in surveys]
+    raw, truths = _shapes_of(surveys).reshape(-1, LENGTH), [survey.circuit_of for survey in surveys]
     outputs = autoencoders.float_outputs(autoencoders.tcn, snapshots, raw)
     scores = [score_clustering(_codes_in(o, len(surveys)), truths, dtw_matrix) for o in outputs]
     return {

@@ -30,9 +30,8 @@ class Embedding:
 
 def embed(inputs: Floats, autoencoder: Classifier) -> Embedding:
     """`inputs` are `shapes`."""
-    outputs = np.array(
-        [autoencoder.probabilities(row) for row in np.float32(inputs)[..., None]], float
-    )
+    rows = inputs.astype(np.float32)[..., None]
+    outputs = np.array([autoencoder.probabilities(row) for row in rows], np.float64)
     rebuilt, codes = np.hsplit(outputs, [LENGTH])
     return Embedding(codes.reshape(-1, *CODE_SHAPE), ((rebuilt - inputs) ** 2).mean(axis=1))
 
