@@ -1,7 +1,8 @@
-"""The firmware in a process of its own, at the far end of a cable that can be made to fail."""
+"""The firmware behind a cable that can be made to fail, and flashed onto an emulated Pico."""
 
 import os
 import select
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
+sys.path.append(str(HERE))  # for the emulator package
 
 
 class Cable:
@@ -108,3 +110,37 @@ def cable(request, tmp_path):
     cable = Cable(interpreter, tmp_path / "port")
     yield cable
     cable.close()
+
+
+@pytest.fixture(scope="session")
+def micropython_image():
+    if named := os.environ.get("CABLEWATCH_UF2"):
+        return Path(named).read_bytes()
+    if not shutil.which("arm-none-eabi-gcc"):
+        pytest.skip("no MicroPython image: set CABLEWATCH_UF2, or see tools/pico-image")
+    built = subprocess.check_output([sys.executable, HERE.parent / "tools/pico-image"], text=True)
+    return Path(built.strip()).read_bytes()
+
+
+@pytest.fixture(scope="session")
+def flashed(micropython_image, tmp_path_factory):
+    """A Pico that had only MicroPython, after `cablewatch flash` was run from a built wheel."""
+    from emulator.pico import Pico, image_in, serving
+    from hatchling.builders.wheel import WheelBuilder
+
+    folder = tmp_path_factory.mktemp("wheel")
+    (wheel,) = WheelBuilder(str(HERE.parent)).build(directory=str(folder), versions=["standard"])
+    shutil.unpack_archive(wheel, folder, "zip")
+    command = (
+        "import os, cablewatch_firmware as f; assert os.path.samefile(f.__path__[0], f.__name__); "
+        "from cablewatch.cli.flash import flash; flash()"
+    )
+    pico = Pico(image_in(micropython_image))
+    with pico.hurry():
+        pico.until(lambda: pico.usb.connected)
+        with serving(pico) as port:
+            arguments = [sys.executable, "-c", command, port, "--board", "ad7607x2-ad9240"]
+            done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    pico.flash_said, pico.wheel = done.stdout, folder
+    return pico

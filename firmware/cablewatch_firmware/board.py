@@ -109,13 +109,16 @@ class Board:
     sampler: "Sampler | None" = None
     capture: "BurstCapture | None" = None
     line_hz: "float | None" = None
+    trend_samples_per_s = 1 << 29
+    """Above this, over all channels, trends use only one scan in several."""
 
     crc32: "Callable[[bytearray, Bytes, int, int], None]"
     """`crc32(state, data, start, count)` continues the little-endian CRC-32 in `state`."""
 
     accumulate: "Callable[[bytearray, Bytes, array[int]], int]"
     """`accumulate(sums, ring, job)` adds the job's scans to each channel's four 64-bit sums, as
-    docs/protocol.md defines them for a trend. It returns 1 if a count was at either rail."""
+    docs/protocol.md defines them for a trend. It returns 1 if a count was at either rail. On a
+    board that lowers `trend_samples_per_s`, `sums` may be for only the job's first channels."""
 
     def max_samples_per_s(self, streams: "list[str]") -> int:
         """What the processor can keep up with, over all the sampler's channels."""

@@ -33,16 +33,17 @@ class Stream:
 class Cursor:
     """A reader's place in the sampler's ring. It moves by whole scans, so no channel can shift."""
 
-    def __init__(self, sampler: Sampler) -> None:
-        self.channels = len(sampler.channels)
+    def __init__(self, sampler: Sampler, every: int = 1) -> None:
+        """With `every`, that many scans count as one, whose later channels go unread."""
+        self.channels = every * len(sampler.channels)
         self.position = 0
         # One scan is kept clear, because the converter is writing it while we look.
         self.room = len(sampler.ring) // 2 // self.channels - 1
-        self._sampler = sampler
+        self._written = sampler.written  # finding a method costs MicroPython as much as calling it
 
     def waiting(self) -> int:
         """Scans written and not yet passed. Above `room`, the first of them are overwritten."""
-        words = (self._sampler.written() - self.position) & WORDS_MASK
+        words = (self._written() - self.position) & WORDS_MASK
         return words // self.channels if words <= WORDS_MASK // 2 else 0  # or we skipped ahead
 
     def skip(self, scans: int) -> None:
@@ -50,10 +51,12 @@ class Cursor:
 
 
 def _add_from_ring(writer: FrameWriter, ring: "Bytes", position: int, count: int) -> None:
-    start = (2 * position) & (len(ring) - 1)
-    before_wrap = min(count, len(ring) - start)
-    writer.add(ring, start, before_wrap)
-    writer.add(ring, 0, count - before_wrap)
+    size = len(ring)
+    start = (2 * position) & (size - 1)
+    if start + count > size:
+        writer.add(ring, start, size - start)
+        start, count = 0, start + count - size
+    writer.add(ring, start, count)
 
 
 class Continuous(Stream):

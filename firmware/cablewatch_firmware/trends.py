@@ -42,15 +42,39 @@ def angle(x: int, y: int) -> int:
     return -result if y < 0 else result
 
 
+def _sum(sums: bytearray, channel: int, which: int) -> int:
+    """One of the 64-bit sums, over 65,536."""
+    at = 8 * (TREND_SUMS * channel + which)
+    top = (sums[at + 5] ^ 0x80) - 0x80
+    return (top << 24) + (sums[at + 4] << 16) + (sums[at + 3] << 8) + sums[at + 2]
+
+
+def _size(sums: bytearray, channel: int) -> int:
+    x, y = _sum(sums, channel, SUM_OF_COSINES), _sum(sums, channel, SUM_OF_SINES)
+    return (-x if x < 0 else x) + (-y if y < 0 else y)  # a built-in is slow to find
+
+
+def _strongest(sums: bytearray, channels: int) -> int:
+    strongest = largest = 0
+    for channel in range(channels):
+        size = _size(sums, channel)
+        if size > largest:
+            strongest, largest = channel, size
+    return strongest
+
+
 class Trends(Stream):
     def __init__(
         self, writer: FrameWriter, run: int, board: Board, sampler: Sampler, rate_hz: float
     ) -> None:
+        self._channels = len(sampler.channels)
+        every = -int(-self._channels * rate_hz // board.trend_samples_per_s)
+        rate_hz /= every
         self._interval = round(rate_hz / POINTS_PER_S)
         super().__init__(writer, Header(frames.TREND, run), {"rate_hz": rate_hz / self._interval})
         self._accumulate = board.accumulate
         self._ring = sampler.ring
-        self._cursor = cursor = Cursor(sampler)
+        self._cursor = cursor = Cursor(sampler, every)
         self._most_scans = max(1, min(cursor.room // 4, hardware.MAX_JOB_SCANS))
         self._prefix = bytearray(struct.calcsize(messages.TREND_FORMAT))
         self._sums = bytearray(trend_bytes(sampler) - len(self._prefix))
@@ -108,11 +132,13 @@ class Trends(Stream):
         self._begin_point()
 
     def _end_cycle(self) -> None:
+        sums = self._sums
         if self._cycles == 0:
-            self._reference = self._strongest_channel()
+            self._reference = _strongest(sums, self._channels)
             # A sine of peak A sums to A·scans·SINE_PEAK/2, which `_sum` gives as A·scans/8.
-            self._trackable = self._size(self._reference) > _WEAKEST_COUNTS * self._scans // 8
-        x, y = self._sum(self._reference, SUM_OF_COSINES), self._sum(self._reference, SUM_OF_SINES)
+            self._trackable = _size(sums, self._reference) > _WEAKEST_COUNTS * self._scans // 8
+        x = _sum(sums, self._reference, SUM_OF_COSINES)
+        y = _sum(sums, self._reference, SUM_OF_SINES)
         now = angle(x - self._x, self._y - y)
         half = _ANGLE_TURN // 2
         turned = ((now - self._angle + half) & (_ANGLE_TURN - 1)) - half
@@ -136,20 +162,3 @@ class Trends(Stream):
             self._flags |= frames.UNLOCKED
         step = self._step + (((self._step >> 8) * slip_per_cycle) >> 8)
         self._step = min(max(step, self._lowest_step), self._highest_step)
-
-    def _strongest_channel(self) -> int:
-        strongest = largest = 0
-        for channel in range(self._cursor.channels):
-            size = self._size(channel)
-            if size > largest:
-                strongest, largest = channel, size
-        return strongest
-
-    def _size(self, channel: int) -> int:
-        return abs(self._sum(channel, SUM_OF_COSINES)) + abs(self._sum(channel, SUM_OF_SINES))
-
-    def _sum(self, channel: int, which: int) -> int:
-        """One of the 64-bit sums, over 65,536."""
-        sums, at = self._sums, 8 * (TREND_SUMS * channel + which)
-        top = (sums[at + 5] ^ 0x80) - 0x80
-        return (top << 24) + (sums[at + 4] << 16) + (sums[at + 3] << 8) + sums[at + 2]

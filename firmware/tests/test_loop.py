@@ -192,3 +192,18 @@ def test_only_an_interrupt_releases_the_watchdog_and_any_exit_stops_sampling(
     with pytest.raises(error):
         loop.run(bench)
     assert (bool(calls), bench.sampler.running) == (released, False)
+
+
+def test_either_link_is_served_but_neither_can_take_over_the_others_run(bench):
+    first, second = bench.link, type(bench.link)()
+    second.bytes_per_s = 11_520
+    bench.other_links = (second,)
+    bench.firmware = loop.Firmware(bench)
+    bench.ask("start run=3")
+    second.received.extend(b"hello\n")
+    bench.settle()
+    assert (bench.sampler.running, second.sent) == (True, b"")
+    first.received.extend(b"stop\n")
+    (answer,) = bench.settle()
+    assert b'"link_bytes_per_s": 11520' in bytes(answer.payload)
+    assert bench.link is second

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from cablewatch.core.signals import Stream
 from cablewatch.device.payloads import READERS
 from cablewatch.device.replies import ChannelFacts, Converter
+from cablewatch_firmware.board import JOB_CHANNELS
 from cablewatch_firmware.trends import angle
 
 ROOT = Path(__file__).parents[2]
@@ -125,6 +126,11 @@ for mask, flip in ((0x3FFF, 0x2000), (0xFFF, 0), (0xFFFF, 0x8000)):
 for word, at_rail in ((0x2000, 1), (0x1FFF, 1), (0x1FFE, 0), (0x3FFF, 0)):
     job = array("i", [0, 1, 1, 0, 0, 0, 0x3FFF, 0x2000])
     assert accumulate(bytearray(32), struct.pack("<H", word), job) == at_rail
+
+first, both = bytearray(32), bytearray(64)
+for sums in (first, both):
+    accumulate(sums, ring, array("i", [16000, 999, 2, 5, 83886, 16383, 0x3FFF, 0x2000]))
+assert first == both[:32]
 print("agreed")
 """
 
@@ -138,3 +144,20 @@ def test_the_viper_kernels_agree_with_plain_arithmetic(micropython):
         text=True,
     )
     assert result.stdout + result.stderr == "agreed\n"
+
+
+def test_a_board_that_cannot_afford_every_scan_gives_the_same_points(bench):
+    def first_channels(sums, ring, job):
+        wide = sums + bytes(32 * job[JOB_CHANNELS] - len(sums))
+        at_rail = accumulate(wide, ring, job)
+        sums[:] = wide[: len(sums)]
+        return at_rail
+
+    accumulate, bench.accumulate = bench.accumulate, first_channels
+    bench.trend_samples_per_s = 7500  # one scan in four
+    found = points(bench, 10_000, 49.73)
+    assert [block.first for block in found] == list(range(6))
+    np.testing.assert_allclose(found[-1].samples, PEAKS * (1.01 / 2) ** 0.5, rtol=2e-3)
+    np.testing.assert_allclose(np.abs(found[-1].phasors), PEAKS / 2**0.5, rtol=2e-3, atol=0.5)
+    angle_deg = np.angle(found[-1].phasors[2] / found[-1].phasors[1], deg=True)
+    np.testing.assert_allclose(angle_deg, 155, atol=0.2)

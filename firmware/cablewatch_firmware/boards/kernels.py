@@ -114,9 +114,13 @@ def _oscillate(phase: int, at: int, step: int, scans: int) -> object:
 
 
 @micropython.viper
-def _add_channel(x: int, at: int, ring: ptr16, job: ptr32, sums: object, channel: int) -> int:
-    """`at` and `wave` are addresses, since an index would cost as much as the arithmetic."""
+def _accumulate(x: int, at: int, sums: object, ring: ptr16, job: ptr32) -> int:
+    """One function for all the channels, because looking up a global costs as much as five samples.
+
+    `at` and `wave` are addresses: an index would cost as much as the arithmetic.
+    """
     stride = 2 * job[int(board.JOB_CHANNELS)]
+    position = job[int(board.JOB_POSITION)]
     scans = job[int(board.JOB_SCANS)]
     ring_mask = job[int(board.JOB_RING_MASK)]
     mask = job[int(board.JOB_CODE_MASK)]
@@ -126,53 +130,52 @@ def _add_channel(x: int, at: int, ring: ptr16, job: ptr32, sums: object, channel
     batch = stride * (1 if half > peak else 0x1FFFF // half)  # whose products fit in 31 bits
     ring_bytes = 2 * (ring_mask + 1)
     ring_end = int(ring) + ring_bytes
-    at = int(ring) + 2 * ((job[int(board.JOB_POSITION)] + channel) & ring_mask)
-    end = at + stride * scans
-    wave = int(ptr16(_WAVE))
-    rails = total = square_low = square_high = cos_low = cos_high = sin_low = sin_high = 0
-    while at < end:
-        pause = at + batch
-        if pause > end:
-            pause = end
-        if pause > ring_end:
-            pause = ring_end
-        counts = squares = cos = sin = 0
-        while at < pause:
-            x = ptr16(at)[0]
-            x = ((x & mask) ^ flip) - half
-            counts += x
-            cos = ptr16(wave)[0] * x + cos
-            sin = ptr16(wave)[1] * x + sin
-            x = (x + 1) * x + half  # this reaches half² at either rail, and nowhere else
-            squares += x
-            rails |= x
-            wave += 4
-            at += stride
-        if at >= ring_end:
-            at -= ring_bytes
-            end -= ring_bytes
-        cos -= peak * counts
-        sin -= peak * counts
-        total += counts
-        square_low += squares & 0xFFFF
-        square_high += squares >> 16
-        cos_low += cos & 0xFFFF
-        cos_high += cos >> 16
-        sin_low += sin & 0xFFFF
-        sin_high += sin >> 16
-    _add(sums, 4 * channel, total, 0)
-    _add(sums, 4 * channel + 1, square_low - total - scans * half, square_high)
-    _add(sums, 4 * channel + 2, cos_low, cos_high)
-    _add(sums, 4 * channel + 3, sin_low, sin_high)
+    first_wave = int(ptr16(_WAVE))
+    add = _add
+    rails = 0
+    for channel in range(int(len(sums)) >> 5):
+        at = int(ring) + 2 * ((position + channel) & ring_mask)
+        end = at + stride * scans
+        wave = first_wave
+        total = square_low = square_high = cos_low = cos_high = sin_low = sin_high = 0
+        while at < end:
+            pause = end if end < ring_end else ring_end
+            if at + batch < pause:
+                pause = at + batch
+            counts = squares = cos = sin = 0
+            while at < pause:
+                x = ptr16(at)[0]
+                x = ((x & mask) ^ flip) - half
+                counts += x
+                cos = ptr16(wave)[0] * x + cos
+                sin = ptr16(wave)[1] * x + sin
+                x = (x + 1) * x + half  # this reaches half² at either rail, and nowhere else
+                squares += x
+                rails |= x
+                wave += 4
+                at += stride
+            if at >= ring_end:
+                at -= ring_bytes
+                end -= ring_bytes
+            cos -= peak * counts
+            sin -= peak * counts
+            total += counts
+            square_low += squares & 0xFFFF
+            square_high += squares >> 16
+            cos_low += cos & 0xFFFF
+            cos_high += cos >> 16
+            sin_low += sin & 0xFFFF
+            sin_high += sin >> 16
+        add(sums, 4 * channel, total, 0)
+        add(sums, 4 * channel + 1, square_low - total - scans * half, square_high)
+        add(sums, 4 * channel + 2, cos_low, cos_high)
+        add(sums, 4 * channel + 3, sin_low, sin_high)
     return 1 if rails >= half * half else 0
 
 
 def accumulate(sums: bytearray, ring: "Bytes", job: "array[int]") -> int:
     _oscillate(job[board.JOB_PHASE], 0, job[board.JOB_STEP], job[board.JOB_SCANS])
-    at_rail = 0
-    for channel in range(job[board.JOB_CHANNELS]):
-        at_rail |= _add_channel(0, 0, ring, job, sums, channel)
-    return at_rail
+    return _accumulate(0, 0, sums, ring, job)
 
 
 @micropython.viper

@@ -16,14 +16,15 @@ from cablewatch_firmware.converters.internal import InternalConverter
 from cablewatch_firmware.converters.ring import RingSampler
 from cablewatch_firmware.profiles import DEFAULT_BAUD, PINS, PROFILES, SYSTEM_HZ, Profile
 
-# Full-speed CDC peaks near 600 kB/s, and the processor does nothing else while it writes.
-_USB_BYTES_PER_S = 360_000
+# These limits keep the emulated processor under 60% load. Most of it goes on MicroPython's own
+# drivers, so a link's limit is not its line's. docs/firmware.md has the measurements.
+_USB_BYTES_PER_S = 350_000
+_UART_BYTES_PER_S = 190_000
+_MOST_SAMPLES_PER_S = 160_000
+_TREND_SAMPLES_PER_S = 40_000
 _UART_SHARE = 0.95  # of the line, so that a backlog can be cleared
 _WATCHDOG_MS = 8000
-_IDLE_MS = 3
-# As measured on the emulated chip. The rest of the processor is for the loop, bursts and reserve.
-_CYCLES_PER_SAMPLE = {"continuous": 230, "trend": 180}
-_SAMPLING_CYCLES_PER_S = SYSTEM_HZ // 100 * 55
+_IDLE_MS = 4
 
 
 def main(profile: "Profile | str", baud: int = DEFAULT_BAUD) -> None:
@@ -33,12 +34,13 @@ def main(profile: "Profile | str", baud: int = DEFAULT_BAUD) -> None:
 def _uart_link(baud: int) -> StreamLink:
     tx, rx = Pin(PINS["uart_tx"]), Pin(PINS["uart_rx"], Pin.IN, Pin.PULL_UP)
     uart = UART(0, baud, tx=tx, rx=rx, txbuf=8192, timeout=1000, timeout_char=100)
-    return StreamLink(uart, uart, int(_UART_SHARE * baud / 10))
+    return StreamLink(uart, uart, min(_UART_BYTES_PER_S, int(_UART_SHARE * baud / 10)))
 
 
 class Pico(Board):
     sampler: RingSampler
     capture: "AD9240 | None"
+    trend_samples_per_s = _TREND_SAMPLES_PER_S
 
     def __init__(self, profile: Profile, baud: int) -> None:
         machine.freq(SYSTEM_HZ)
@@ -55,8 +57,7 @@ class Pico(Board):
         self._watchdog: machine.WDT | None = None
 
     def max_samples_per_s(self, streams: "list[str]") -> int:
-        cycles = sum(_CYCLES_PER_SAMPLE.get(stream, 0) for stream in streams)
-        return _SAMPLING_CYCLES_PER_S // max(1, cycles)
+        return _MOST_SAMPLES_PER_S
 
     def begin_sampling(self, sampler: bool, capture: bool) -> None:
         nothing = (bytearray(4), 0)

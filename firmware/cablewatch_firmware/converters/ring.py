@@ -70,7 +70,7 @@ class RingSampler(Sampler):
 
     release: "tuple[int, int]"
     """That register's address, and the value."""
-    scan_cycles = SYSTEM_HZ
+    scan_cycles = SYSTEM_HZ // 10_000
     """The system clock's cycles from one scan to the next."""
     default_rate_hz = 10_000
     min_rate_hz = 1000
@@ -80,9 +80,7 @@ class RingSampler(Sampler):
         self.channels = [volts | channel for channel in channels]
         self._dma = DmaRing(LARGEST_RING_BITS, request)
         self.ring = self._dma.data
-
-    def written(self) -> int:
-        return self._dma.written()
+        self.written = self._dma.written  # type: ignore[method-assign]
 
     def _pace(self, rate_hz: float, step_cycles: int) -> int:
         """The steps in a scan, at the fastest rate that is not above `rate_hz`."""

@@ -74,7 +74,7 @@ def open_repl(port: str) -> Iterator[Repl]:
     try:
         with redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
             transport = SerialTransport(port, _REPL_BAUD, timeout=_PATIENCE_S)
-            transport.enter_raw_repl()
+            transport.enter_raw_repl(timeout_overall=_PATIENCE_S)
         repl = Repl(transport)
         repl.run(_HELPERS)
         yield repl
