@@ -133,13 +133,14 @@ def flashed(micropython_image, tmp_path_factory):
     shutil.unpack_archive(wheel, folder, "zip")
     command = (
         "import os, cablewatch_firmware as f; assert os.path.samefile(f.__path__[0], f.__name__); "
-        "from cablewatch.cli.flash import flash; flash()"
+        "from cablewatch.device import flashing; flashing._RESTART_S = 900; "
+        "from cablewatch.cli.main import main; main()"
     )
     pico = Pico(image_in(micropython_image))
     with pico.hurry():
         pico.until(lambda: pico.usb.connected)
         with serving(pico) as port:
-            arguments = [sys.executable, "-c", command, port, "--board", "ad7607x2-ad9240"]
+            arguments = [sys.executable, "-c", command, "flash", port, "--board=ad7607x2-ad9240"]
             done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     pico.flash_said, pico.wheel = done.stdout, folder

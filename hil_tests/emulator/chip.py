@@ -119,6 +119,8 @@ class Chip:
         core, (pio0, pio1) = self.mcu.core, self.mcu.pio
         execute, tick = core.execute_instruction, self.clock.tick
         advance0, advance1 = pio0.advance, pio1.advance
+        for pio in (pio0, pio1):  # rp2040py misses a pin that is set while its machine is stopped
+            pio.check_changed_pins()
         busy = awake = 0
         while cycles > 0:
             if not busy and not core.waiting:

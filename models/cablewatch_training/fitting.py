@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import keras
 import numpy as np
-import tensorflow as tf
 from numpy.typing import NDArray
 
 from cablewatch_training.examples import Examples
@@ -50,14 +49,7 @@ def fit(
         keras.optimizers.AdamW(rate, weight_decay=schedule.weight_decay, global_clipnorm=1.0),
         keras.losses.CategoricalCrossentropy(label_smoothing=0.02),
     )
-    classes = model.output_shape[-1]
-    batches = tf.data.Dataset.from_generator(
-        lambda: _batches(pools, classes, schedule.batch, np.random.default_rng(seed)),
-        output_signature=(
-            tf.TensorSpec((schedule.batch, *model.input_shape[1:])),
-            tf.TensorSpec((schedule.batch, classes)),
-        ),
-    )
+    batches = _batches(pools, model.output_shape[-1], schedule.batch, np.random.default_rng(seed))
     model.fit(batches, steps_per_epoch=schedule.steps, shuffle=False, verbose=0)
     return list(model.get_weights())
 

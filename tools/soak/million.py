@@ -37,11 +37,7 @@ def run(folder: Path, count: int) -> Results:
         with database.transaction(db):
             journal.add(journal.runs[0], arc)
             _multiply(db, count)
-            journal.add(journal.runs[0], arc)  # which loads what the rule for a rising rate needs
-        began_s = time.process_time()
-        with database.transaction(db):
-            journal.add(journal.runs[0], arc)
-        entry_ms = 1e3 * (time.process_time() - began_s)
+        entry_ms = np.median([_entry_ms(journal, arc) for _ in range(5)])
     yield (
         f"{count:,} events in {path.stat().st_size / 1e9:.1f} GB; one more takes {entry_ms:.0f} ms",
         True,
@@ -64,6 +60,13 @@ def run(folder: Path, count: int) -> Results:
                 f"{usual_ms:4.0f} ms (the first time {first_ms:4.0f})  {page}",
                 usual_ms < _LIMIT_MS,
             )
+
+
+def _entry_ms(journal: Journal, finding: Finding) -> float:
+    began_s = time.process_time()
+    with database.transaction(journal.db):
+        journal.add(journal.runs[0], finding)
+    return 1e3 * (time.process_time() - began_s)
 
 
 def _time_ms(address: str, page: str) -> float:

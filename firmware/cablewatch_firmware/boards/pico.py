@@ -18,7 +18,7 @@ from cablewatch_firmware.profiles import DEFAULT_BAUD, PINS, PROFILES, SYSTEM_HZ
 
 # These limits keep the emulated processor under 60% load. Most of it goes on MicroPython's own
 # drivers, so a link's limit is not its line's. docs/firmware.md has the measurements.
-_USB_BYTES_PER_S = 350_000
+_USB_BYTES_PER_S = 345_000
 _UART_BYTES_PER_S = 190_000
 _MOST_SAMPLES_PER_S = 160_000
 _TREND_SAMPLES_PER_S = 40_000

@@ -37,7 +37,7 @@ def collect(source: str, parts: Iterable[Part]) -> Recording:
     stretches = [_stretch(run) for run in runs]
     present = (
         c
-        for stream in dict.fromkeys(s.stream for s in (*stretches, *rows[:1]))
+        for stream in dict.fromkeys([s.stream for s in stretches] + [b.stream for b in rows[:1]])
         if stream
         for c in stream.channels
     )

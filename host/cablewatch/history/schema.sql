@@ -61,7 +61,7 @@ CREATE INDEX findings_waiting_by_run ON findings (run, start_s) WHERE waiting;
 CREATE INDEX findings_corrected ON findings (kind, unix_s, event) WHERE corrected;
 CREATE INDEX findings_by_defect ON findings (defect, kind, unix_s, event) WHERE defect IS NOT NULL;
 CREATE INDEX findings_by_waveform ON findings (waveform) WHERE waveform IS NOT NULL;
-CREATE INDEX strikes ON findings (strike, unix_s) WHERE strike IS NOT NULL;
+CREATE INDEX strikes ON findings (strike, unix_s, event, peak, angle_deg) WHERE strike IS NOT NULL;
 
 CREATE TABLE waveforms (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -33,6 +33,7 @@ SAVED = {
     "marks for no value": CLEAN.replace(",,none", ",n/a,none").replace("8,,", "8,-,"),
     "repeated header": CLEAN.replace("70.5", HEADER + "\n70.5"),
     "quotes and thousands": CLEAN.replace("1500", '"1,500"').replace("fans", '"fans"'),
+    "totals": CLEAN + "Total,1520,,925.75\n",
     "traces": CLEAN.replace(",8,", ",<16,"),
 }
 RANDOM = np.random.default_rng(0)
@@ -91,6 +92,13 @@ def test_one_row_and_a_table_of_nothing_but_words(load):
     assert load("\n".join(CLEAN.splitlines()[:2])).table.values.T.tolist() == [[61.5, 12, 0, 410.5]]
     table = load("noise,smell,state\nhum,none,ok\nbuzz,ozone,bad\nhum,ozone,ok\n").table
     assert table.values.tolist() == [[0, 1, 0], [0, 1, 1], [0, 1, 0]]
+
+
+def test_no_first_row_is_lost_to_the_header(load):
+    broken = load(CLEAN.replace("12,fans", '12,"two\nlines"')).table
+    assert broken.channels[2].categories == ("two lines", "none", "fans")
+    sparse = load(f"{HEADER}\n,,fans,\n{BODY * 3}").table
+    assert_array_equal(sparse.values[:, 0], [NAN, NAN, 0, NAN])
 
 
 def test_dates_may_be_uneven_out_of_order_or_absent(load):

@@ -118,9 +118,6 @@ class _Tuner:
         shares = zip(self.pools(held_out), (1 - _MEASURED_SHARE, _MEASURED_SHARE), strict=True)
         return fit(_BUILD, list(shares), self.schedule, self.seed, self.start)
 
-    def model(self, held_out: list[str]) -> bytes:
-        return export.quantize(_BUILD, self.weights(held_out))
-
 
 def _cross_validate(
     records: list[Record], folds: list[list[str]], tuner: _Tuner, shop: Workshop
@@ -130,8 +127,9 @@ def _cross_validate(
     numbers = range(len(folds))
     pairs = list(combinations(numbers, 2)) if len(folds) > 2 else []
     left_out = [*((k,) for k in numbers), *pairs]
-    makers = [partial(tuner.model, [g for k in ks for g in folds[k]]) for ks in left_out]
-    models = dict(zip(left_out, shop.steps("fine-tune", makers), strict=True))
+    makers = [partial(tuner.weights, [g for k in ks for g in folds[k]]) for ks in left_out]
+    exports = [partial(export.quantize, _BUILD, w) for w in shop.steps("fine-tune", makers)]
+    models = dict(zip(left_out, shop.steps("quantize-folds", exports), strict=True))
     makers_of_forests = [
         partial(baselines.input_forest, tuner.pools(groups), trials, tuner.seed)
         for groups, trials in zip(folds, held_out, strict=True)

@@ -56,16 +56,17 @@ class AlexNet:
         self._restart = restarter([*self._model.variables, *self._optimizer.variables])
         examples, indices = tf.TensorSpec((None, width)), tf.TensorSpec((None,), tf.int64)
         picks = tf.TensorSpec((steps, _BATCH), tf.int64)
-        self._train = tf.function(self._loop, [examples, indices, picks], autograph=False)
-        self._predict = tf.function(self._model, [examples], autograph=False)
+        train, predict = (tf.function(f, autograph=False) for f in (self._loop, self._model))
+        self._train = train.get_concrete_function(examples, indices, picks)
+        self._predict = predict.get_concrete_function(examples)
 
     def fit(self, inputs: NDArray[np.float32], labels: Labels, seed: int) -> None:
         self._restart()
         picks = np.random.default_rng(seed).integers(len(labels), size=(self._steps, _BATCH))
-        self._train(inputs, labels.astype(np.int64), picks)
+        self._train(*map(tf.constant, (inputs, labels.astype(np.int64), picks)))
 
     def predict(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
-        return np.asarray(self._predict(inputs))
+        return np.asarray(self._predict(tf.constant(inputs)))
 
     def export(self) -> bytes:
         return export.quantize(self._build, self._model.get_weights())

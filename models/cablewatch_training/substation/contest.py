@@ -54,7 +54,7 @@ class Contest:
         figures = f"{plain.mean():.1%} without, and at best {augmented.mean():.1%} with {best[1]}"
         if augmented.sum() <= plain.sum():
             return f"Augmentation did not help {learner}: {figures}."
-        test = binomtest(int(np.sum(gains > 0)), np.count_nonzero(gains), alternative="greater")
+        test = binomtest(int(np.sum(gains > 0)), int(np.sum(gains != 0)), alternative="greater")
         if len(rivals) * test.pvalue < _SIGNIFICANT:
             return f"Augmentation helped {learner}: {figures}."
         return f"Augmentation did not help {learner} by more than chance would: {figures}."

@@ -76,9 +76,7 @@ class Gan:
         self._restart = restarter(
             [*self._maker.weights, *self._critic.weights, *moments, *self._averages]
         )
-        self._train = tf.function(
-            self._loop, reduce_retracing=True, autograph=False
-        ).get_concrete_function(
+        self._train = tf.function(self._loop, autograph=False).get_concrete_function(
             tf.TensorSpec((None, tokens, 1 + width)),
             *[tf.TensorSpec((None, None), tf.int32)] * 2,
             tf.TensorSpec((2, tokens, width)),

@@ -13,6 +13,7 @@ import numpy as np
 
 from cablewatch.core.findings import UNDETERMINED
 from cablewatch.core.signals import Floats
+from cablewatch.core.text import harmless
 from cablewatch.diagnoses.substation import CONTRACT, NAME
 from cablewatch.diagnoses.substation.profile import Profile, Space
 from cablewatch.diagnoses.substation.verdict import decide, doubt, read_rows
@@ -60,9 +61,11 @@ def train(
         data = training = rows.simulated(seed)
         untouched = studies.fresh_rows(seed, smoke=smoke)
     counts = ", ".join(
-        f"{n} {s}" for s, n in zip(data.states, np.bincount(data.labels), strict=True)
+        f"{harmless(s)} {n}" for s, n in zip(data.states, np.bincount(data.labels), strict=True)
     )
-    shop.say(f"{len(data.channels)} indicators; {counts}; {len(untouched)} rows are set aside")
+    shop.say(
+        f"{len(data.channels)} indicators; rows: {counts}; {len(untouched)} rows are set aside"
+    )
     bench = Bench(profiling.outline(training), SMOKE if smoke else FULL, seed)
     contest = hold_contest(bench, training, shop)
     learner, kind = contest.winner

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from cablewatch.core.errors import InputError
 from cablewatch.core.recording import Table
 from cablewatch.core.signals import Channel, Floats
+from cablewatch.core.text import harmless
 from cablewatch.diagnoses.substation.columns import name_key, word_key
 from cablewatch.diagnoses.substation.verdict import listed
 from cablewatch.formats.memory import collect
@@ -73,6 +75,7 @@ def load(
     group: str | None = None,
     ignore: Sequence[str] = (),
 ) -> Labelled:
+    say = partial(_safely, say)
     recording = collect(str(path), parts(path, Options(indicators=True)))
     if (table := recording.table) is None:
         raise InputError(f"{path} is not a table of indicators: give a CSV file or a workbook")
@@ -82,6 +85,10 @@ def load(
         return _labelled(table, say, label, normal, group, ignore)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _safely(say: Say, text: str) -> None:
+    say(harmless(text))
 
 
 def _labelled(

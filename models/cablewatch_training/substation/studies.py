@@ -101,7 +101,8 @@ def _site(seed: int, *, smoke: bool) -> tuple[Figures, Figures]:
         plenty = Fold(bench.profile, rows.simulated(seed, copies=10))
         found = bench.probabilities(plenty, TREES, made[NONE], test)
         accuracies["trees with ten times the real rows"] = _accuracy(found, test)
-    fold, measures = Fold(bench.profile, data), {}
+    fold = Fold(bench.profile, data)
+    measures: Figures = {}
     for kind, (made_rows, labels) in made.items():
         found_measures = quality.measures(
             fold.points, data.labels, fold.space.scale.points(made_rows), labels

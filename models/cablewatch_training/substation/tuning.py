@@ -33,7 +33,7 @@ def tune(bench: Bench, kind: str, training: Labelled, validation: Labelled, say:
 
     best = differential_evolution(
         distance,
-        bounds,
+        bounds.tolist(),
         init=scale(LatinHypercube(3, rng=bench.seed).random(_POPULATION), *bounds.T),
         maxiter=bench.recipe.generations,
         tol=0,

@@ -71,7 +71,7 @@ class Bursts:
         return watchers(stream)
 
     def diagnose(self, window: Any) -> Finding:
-        verdict = self._judge.verdict(window.values[0], window.clipped_share)
+        verdict = self._judge.verdict(window.values[0], window.clipped_share, window.onset)
         evidence, time_s = report.measures(window), window.start_s
         if window.bay not in self._sensors:
             self._sensors[window.bay] = _Sensor(

@@ -16,6 +16,7 @@ from cablewatch.diagnoses.burst.features import Decomposition
 from cablewatch.inference.model import Model
 
 LEAST_SAMPLES = 500
+_LEAST_AFTER = 100
 _MOST_CLIPPED = 0.25
 _UNLIKE = "it is unlike the bursts that the model was trained on"
 
@@ -28,12 +29,14 @@ class Verdict:
     probabilities: dict[str, float] = field(default_factory=dict)
 
 
-def unusable(values: Floats, clipped_share: float) -> str | None:
+def unusable(values: Floats, clipped_share: float, onset: int = 0) -> str | None:
     if len(values) < LEAST_SAMPLES:
         return (
             f"the record lasts {1e6 * len(values) / RATE_HZ:.1f} µs, and a cable's echoes need "
             f"at least {1e6 * LEAST_SAMPLES / RATE_HZ:g}"
         )
+    if len(values) - onset < _LEAST_AFTER:
+        return "the record ends just after the pulse begins"
     if clipped_share > _MOST_CLIPPED:
         return f"{clipped_share:.0%} of it is clipped: lower the gain"
     if values.min() == values.max():
@@ -63,8 +66,8 @@ class Judge:
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the card of the model {model.identity} is incomplete") from error
 
-    def verdict(self, values: Floats, clipped_share: float = 0.0) -> Verdict:
-        if reason := unusable(values, clipped_share):
+    def verdict(self, values: Floats, clipped_share: float = 0.0, onset: int = 0) -> Verdict:
+        if reason := unusable(values, clipped_share, onset):
             return Verdict(UNDETERMINED, reason=reason)
         signal = prepared(values)
         probabilities = self.model.probabilities(features.network_input(signal, self.decomposition))

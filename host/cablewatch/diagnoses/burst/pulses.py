@@ -42,7 +42,7 @@ def resampled(values: Floats, ratio: Fraction) -> Floats:
         return values
     from scipy.signal import resample_poly
 
-    level = values.mean()  # or the filter's ripple would turn an offset into a tone
+    level = values[0]  # or the filter's ripple would turn an offset into a tone
     parts = ratio.numerator, ratio.denominator
     return np.asarray(resample_poly(values - level, *parts, padtype="edge") + level)
 

@@ -104,13 +104,15 @@ def _by_line_voltages(event: Event, shift: Shift, noise_v: float) -> Kind:
     turning = sequences(cycle_phasors(lines))
     order = np.argsort(-np.abs(turning).sum(axis=1))
     positive, negative = np.abs(turning[order[0]]), turning[order[1]]
-    if not (positive > np.maximum(0.5 * peak_v, 4 * np.abs(negative))).any():
-        return Kind.NOTHING  # never a three-phase supply: noise, or pick-up on a dead conductor
+    supplied = (positive > np.maximum(0.5 * peak_v, 4 * np.abs(negative))).any()
     positive_before = positive[0]
     if event.fresh and event.lines_before is not None:
         before = sequences(event.lines_before)[order]
         positive_before = abs(before[0])
+        supplied |= positive_before > max(0.5 * peak_v, 4 * abs(before[1]))
         negative = negative - before[1]
+    if not supplied:
+        return Kind.NOTHING  # noise, or pick-up on a dead conductor
     negative, step, sizes = np.abs(negative), np.abs(positive - positive_before), _sizes(voltages)
     one_phase = (np.sort(sizes, axis=0)[1] > _SAGGED * peak_v) | (negative < 0.08 * peak_v)
     displaced_v, added_v = DISPLACED * peak_v, shift.added_v

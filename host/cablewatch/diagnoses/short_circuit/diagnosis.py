@@ -100,7 +100,7 @@ class ShortCircuit:
             if finding and scene.began_earlier and memory.ongoing and finding.label == memory.label:
                 finding = None  # a fault that outlasted its window, and has not changed
         if window.provisional:
-            memory.announced = finding and window.event_id
+            memory.announced = window.event_id if finding else None
         elif finding and "stages" in finding.evidence:
             last = finding.evidence["stages"][-1]
             memory.until_s = last["start_s"] + last["duration_s"] + _AFTERMATH_S

@@ -65,7 +65,7 @@ def make_levels(scene: Scene, frames: Frames, earthing: Earthing | None) -> Leve
     return Levels(
         by_current,
         by_voltage,
-        opened=((flowing < np.minimum(0.3 * standing, 0.15)) & ~vanished).any(axis=0),
+        opened=np.asarray(((flowing < np.minimum(0.3 * standing, 0.15)) & ~vanished).any(axis=0)),
         vanished=np.asarray(vanished.any(axis=0) & scene.has_voltages),
         dropped=np.asarray((flowing < 0.3).any(axis=0)),
         current_a=(added * (flowing >= 0.3)).max(axis=0),
@@ -101,7 +101,7 @@ def _unbalanced_level(
     by_resistor = np.maximum(residual_a / needed_a, np.minimum(in_loads, sagged))
     by_resistor *= (resistive & (3 * np.abs(negative) > 0.4 * residual_a)) & (not floating)
     collapsed = np.minimum(in_loads, negative_v / _COLLAPSED_NEGATIVE)
-    return np.where(displaced, np.maximum(by_resistor, collapsed), level)
+    return np.asarray(np.where(displaced, np.maximum(by_resistor, collapsed), level))
 
 
 def _balanced_level(scene: Scene, frames: Frames, least_a: Floats, sag: Floats) -> Floats:

@@ -113,8 +113,11 @@ def _counts_against_bay(
         return False
     if aftermath == "opened":
         return True
-    if aftermath == "carried on" and fault.end - fault.start < scene.period:
-        return False  # an arc that cleared itself: `incipient` speaks for those
+    # An arc that cleared itself is for `incipient` to raise. Without a direction, nothing ties
+    # a fault to a bay that lost nothing by it.
+    brief = fault.end - fault.start < scene.period
+    if aftermath == "carried on" and (brief or direction == "unknown"):
+        return False
     if aftermath != "unknown" and scene.has_voltages and scene.phase_v > TRANSMISSION_V:
         return on_line  # a meshed network's sound lines all feed a fault, and stay in
     if direction == "unknown" and scene.loaded:

@@ -180,7 +180,7 @@ def _outcome(evidence: dict[str, Any], measures: Measures) -> list[str]:
     elif measures.aftermath == "load lost":
         sentences.append("Part of the load was lost with it.")
     elif measures.aftermath == "carried on":
-        elsewhere = ", so it was cleared elsewhere" * (
+        elsewhere = ", so it may have been cleared elsewhere" * (
             not measures.alarm and evidence["cycles"] > 1
         )
         sentences.append(f"The load carried on{elsewhere}.")

@@ -1,8 +1,10 @@
 """A window's signals in one fixed form, beside the healthy state that they are compared with."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cablewatch.core.signals import Floats
 from cablewatch.onsets.event import Event, make_event
@@ -109,7 +111,7 @@ def scene_of(event: Event, *, has_currents: bool) -> Scene:
     )
 
 
-def _six_rows(rows: Floats | Phasors) -> Floats:
+def _six_rows(rows: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(rows if len(rows) == 6 else np.concatenate([rows, np.zeros_like(rows)]))
 
 

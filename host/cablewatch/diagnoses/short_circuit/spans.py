@@ -47,32 +47,37 @@ def run_length(flags: NDArray[np.bool_]) -> int:
 
 
 def is_harmless(scene: Scene, frames: Frames, levels: Levels, span: slice) -> bool:
-    if levels.by_current[span].max() < 1 and not _is_dip(scene, frames, levels, span):
+    # A bay that loses its currents with its voltages was only switched off.
+    alive = scene.has_currents and not _recovers(levels, span)
+    if levels.by_current[span].max() < 1 and not _stands_still(frames, levels, span, alive=alive):
         return True
     return _is_inrush(scene, frames, levels, span) or _is_swing(scene, frames, levels, span)
 
 
 def like_open_pole(frames: Frames, levels: Levels, span: slice) -> bool:
-    """Voltage and current are gone for good. A fault on one phase would move the other two."""
+    """The voltage is gone for good. A fault on one phase would at least move the other two."""
+    if _recovers(levels, span):
+        return False
     inside = min(span.start + PER_CYCLE, span.stop - 1)
-    standing = np.abs(frames.voltages[:, inside]).max() > 0.3
-    others_moved = standing and np.abs(frames.added_voltages[:, inside]).min() > 0.03
-    return bool(levels.vanished[inside] and not others_moved and not _recovers(levels, span))
+    others_moved = np.abs(frames.added_voltages[:, inside]).min() > 0.03
+    others_moved &= np.abs(frames.voltages[:, inside]).max() > 0.3
+    rings_down = not _stands_still(frames, levels, span, alive=True)
+    return bool(rings_down or (levels.vanished[inside] and not others_moved))
 
 
 def _recovers(levels: Levels, span: slice) -> bool:
     return bool(span.stop < len(levels.sag) and levels.sag[-1] < 0.5 * levels.sag[span].max())
 
 
-def _is_dip(scene: Scene, frames: Frames, levels: Levels, span: slice) -> bool:
-    """A fault's voltages stand still for a while. Those of a dead line ring down or stay away."""
+def _stands_still(frames: Frames, levels: Levels, span: slice, *, alive: bool) -> bool:
+    """A fault's voltages do so for a while. Those of a dead line ring down, or are not `alive`."""
     inner = slice(span.start + 1, min(span.stop, span.start + 2 * SPAN + 2))
     voltages, sag = frames.voltages[:, inner], levels.sag[inner]
     moved = np.abs(voltages[:, 2:] - voltages[:, :-2]).max(axis=0)
     still = moved < np.minimum(0.35 * sag[2:], 0.15)
-    if scene.has_currents and not _recovers(levels, span):
+    if alive:
         standing = np.abs(voltages[:, 2:]).max(axis=0)
-        still &= (moved < 0.25 * standing) & (standing > 0.01)
+        still &= (moved < 0.2 * standing) & (standing > 0.01)
     return bool(still.any())
 
 

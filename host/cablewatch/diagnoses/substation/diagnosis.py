@@ -162,6 +162,7 @@ def _told(found: list[dict[str, Any]]) -> str:
         return value if isinstance(value, str) else f"{value:g} {unit}".rstrip()
 
     return "; ".join(
-        f"{f['name']} is {amount(f['value'], f['unit'])}, not {amount(f['expected'], f['unit'])}"
+        f"{f['name']} is {amount(f['value'], f['unit'])} "
+        f"({amount(f['expected'], f['unit'])} expected)"
         for f in found[:3]
     )

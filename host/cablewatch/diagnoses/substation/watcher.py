@@ -112,5 +112,6 @@ class RowWatcher:
                 f"({listed(names)})",
                 *self._matching.problems[:3],
                 "train a model on this site with cablewatch-train substation --data FILE",
+                *["if it is a recording, give its --rate"] * (self._matching.count == 0),
             ]
         )

@@ -13,7 +13,12 @@ from cablewatch.formats.parts import About, Options, Part
 from cablewatch.formats.table.cell_units import units_in_cells, without_units
 from cablewatch.formats.table.grid import HEAD_ROWS, Grid, find_grid, is_value
 from cablewatch.formats.table.header import Header, read_header, stated_rate_hz
-from cablewatch.formats.table.indicators import indicator_parts, rows_of
+from cablewatch.formats.table.indicators import (
+    header_end,
+    indicator_parts,
+    join_broken_cells,
+    rows_of,
+)
 from cablewatch.formats.table.kinds import holds_indicators
 from cablewatch.formats.table.layout import find_layout
 from cablewatch.formats.table.lines import Body, cells, find_separator, parse_lines
@@ -46,11 +51,13 @@ def parts_of_lines(
     stated_hz: float | None = None,
 ) -> Iterator[Part]:
     lines, unfinished = next(batches, ([], False))
+    join_broken_cells(lines, HEAD_ROWS)
     head = _read_head(_head(lines))
     if sheet := _sheet_of(head, options, stated_hz):
-        rest = chain(lines[len(head.grid.above) :], chain.from_iterable(b for b, _ in batches))
+        above = head.grid.above[: header_end(head.grid.above, sheet)]
+        rest = chain(lines[len(above) :], chain.from_iterable(b for b, _ in batches))
         rows = rows_of(rest, head.separator, head.units)
-        yield from indicator_parts(rows, sheet, head.grid.above, file_format)
+        yield from indicator_parts(rows, sheet, above, file_format)
         return
     body = _find_body(head, options, stated_hz)
     layout = body.layout

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import chain, islice
@@ -21,9 +22,37 @@ from cablewatch.formats.table.grid import Row, cell_at
 from cablewatch.formats.table.lines import cells
 from cablewatch.formats.table.numbers import is_blank
 from cablewatch.formats.table.sheet import Sheet, is_no_word, numbers
+from cablewatch.formats.units import is_unit
 
 MAX_VALUES = 50_000_000
 _BATCH_ROWS = 8192
+_TOTALS = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|итого|合计):?", re.IGNORECASE)
+_OPEN_QUOTE = re.compile(r'(?:^|[,;\t|])"(?:[^"]|"")*$')
+
+
+def join_broken_cells(lines: list[str], within: int) -> None:
+    """Puts each row among the first lines on one, where a cell in quotes holds line breaks."""
+    for place in reversed(range(min(within, len(lines)))):
+        if lines[place].count('"') % 2 and _OPEN_QUOTE.search(lines[place]):
+            following = enumerate(lines[place + 1 : place + 8], place + 1)
+            end = next((k for k, line in following if line.count('"') % 2), None)
+            if end and not _OPEN_QUOTE.search(lines[end]):
+                lines[place : end + 1] = [" ".join(lines[place : end + 1])]
+
+
+def header_end(above: Sequence[Row], sheet: Sheet) -> int:
+    """How many rows precede the values. A first row without numbers looks like more header."""
+    for place, row in reversed(list(enumerate(above))):
+        named = sum(name in cell_at(row, column) for column, (name, _) in sheet.titles.items())
+        if 2 * named > len(sheet.titles):
+            later = range(place + 1, len(above))
+            return next((k for k in later if _is_data(above[k], len(row))), len(above))
+    return len(above)
+
+
+def _is_data(row: Row, width: int) -> bool:
+    units = any(is_unit(cell.strip("()[] ")) for cell in row)
+    return len(row) == width and not units and not all(map(is_blank, row))
 
 
 def rows_of(lines: Iterable[str], separator: str, units: Mapping[int, str]) -> Iterator[Row]:
@@ -67,7 +96,9 @@ class _Reader:
         self.remarks: dict[object, str] = {}
 
     def is_note(self, row: Row) -> bool:
-        """A comment, or a line of text below the table."""
+        """A comment, or a line of text or of totals below the table."""
+        if _TOTALS.fullmatch(row[0]):
+            return True
         if any(row[1:]):
             return row[0].startswith(("# ", "//"))
         is_label = len(row) == self._width and (0 in self._sheet.wordy or 0 in self._sheet.clock)
@@ -121,7 +152,7 @@ class _Reader:
 def _word(text: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running it."""
     guarded = text.startswith("'") and text[1:].startswith(tuple(FORMULA_MARKS))
-    return " ".join(text[guarded:].split())
+    return " ".join(text[guarded:].strip("\0").split())
 
 
 def write_table(table: Table, file: IO[bytes], origin_unix_s: float | None = None) -> None:

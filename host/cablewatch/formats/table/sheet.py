@@ -122,4 +122,4 @@ def _keeps_time(name: str, unit: str, values: Floats) -> bool:
     if len(name) > 2 and names_time(name, "") and not seconds_in(name):
         return True
     steps = np.diff(values[np.isfinite(values)])
-    return names_time(name, unit) and len(steps) > 2 and steps.any() and (steps >= 0).all()
+    return names_time(name, unit) and len(steps) > 2 and bool(steps.max() > 0 <= steps.min())

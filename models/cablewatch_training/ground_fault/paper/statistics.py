@@ -37,7 +37,8 @@ def compare(truth: Folds, ours: Folds, theirs: Folds, folds: int) -> dict[str, A
     One repeat holds each case once, as McNemar's test needs. Folds share training cases, so
     Wilcoxon's p is smaller than independent trials would give.
     """
-    gains = np.subtract(*(list(map(accuracy_score, truth, each)) for each in (ours, theirs)))
+    accuracies = np.array([list(map(accuracy_score, truth, each)) for each in (ours, theirs)])
+    gains = accuracies[0] - accuracies[1]
     labels, one, other = (np.concatenate(each[:folds]) for each in (truth, ours, theirs))
     only_ours = int(((one == labels) & (other != labels)).sum())
     only_theirs = int(((one != labels) & (other == labels)).sum())

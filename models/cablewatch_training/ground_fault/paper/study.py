@@ -74,7 +74,7 @@ def run(recipe: Recipe, seed: int, shop: Workshop) -> dict[str, Any]:
         partial(networks.attention_tabnet, settings, as_published=flag) for flag in (False, True)
     )
     rate = (settings.learning_rate,)
-    entrants = {
+    entrants: dict[str, tuple[Callable[[], keras.Model], tuple[float, ...], list[Fold]]] = {
         OURS: (ours, rate, folds),
         AS_PUBLISHED: (published, rate, published_folds),
         **{name: (build, _BASELINE_RATES, folds) for name, build in networks.BASELINES.items()},

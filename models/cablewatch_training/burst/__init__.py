@@ -1,0 +1,1 @@
+"""Training and studies for the `burst` diagnosis."""

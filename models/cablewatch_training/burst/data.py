@@ -1,0 +1,115 @@
+"""Bursts as the network takes them. Nothing here loads TensorFlow, so workers start quickly."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cablewatch.core.signals import Floats
+from cablewatch.diagnoses.burst import CLASSES, SAMPLES, features
+from cablewatch.diagnoses.burst.cleaning import prepared
+from cablewatch.diagnoses.burst.familiar import traits
+from cablewatch.diagnoses.burst.features import PAPER, Decomposition
+from cablewatch_training.burst import simulated
+from cablewatch_training.burst.simulated import Burst
+from cablewatch_training.examples import Examples, stack
+from cablewatch_training.workshop import Workshop
+
+_PART = 2000
+_VIEWS = 3
+_AT_PAPERS_SETTINGS = 40  # one burst in so many, so that a site file can select those too
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Prepared(Examples):
+    signals: NDArray[np.float16]
+    """Despiked and z-scored."""
+    traits: Floats
+    kinds: NDArray[np.str_]
+    cables: NDArray[np.str_]
+
+    def take(self, rows: Any) -> "Prepared":
+        return Prepared(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def joined(parts: Sequence[Prepared]) -> Prepared:
+    columns = ([getattr(part, field.name) for part in parts] for field in fields(Prepared))
+    return Prepared(*map(np.concatenate, columns))
+
+
+def prepare(
+    bursts: Iterable[Burst], decomposition: Decomposition, *, mix: bool = False
+) -> Prepared:
+    bursts = list(bursts)
+    inputs, found = np.empty((len(bursts), *features.CONTRACT.shape), np.float16), []
+    signals = np.empty((len(bursts), SAMPLES), np.float16)
+    for k, burst in enumerate(bursts):
+        signals[k] = signal = prepared(burst.values)
+        papers = mix and k % _AT_PAPERS_SETTINGS == _AT_PAPERS_SETTINGS - 1
+        inputs[k] = features.network_input(signal, PAPER if papers else decomposition)
+        found.append(traits(signal))
+    return Prepared(
+        inputs,
+        np.array([CLASSES.index(burst.label) for burst in bursts]),
+        np.array([burst.group for burst in bursts]),
+        signals,
+        np.array(found),
+        np.array([burst.kind for burst in bursts]),
+        np.array([burst.cable for burst in bursts]),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Supply:
+    """Simulated sets, made in parts that a run can resume from."""
+
+    shop: Workshop
+    seed: int
+    decomposition: Decomposition
+
+    def for_training(self, count: int, first: int = 0) -> Prepared:
+        makers = [
+            partial(_training, part, self.seed, self.decomposition) for part in _parts(first, count)
+        ]
+        return joined(self.shop.steps(f"simulate-bursts-from-{first}-to-{first + count}", makers))
+
+    def summaries(self, count: int, first: int) -> Examples:
+        """These need no decomposition, so many can be had. Their labels are places in `KINDS`."""
+        makers = [partial(_summaries, part, self.seed) for part in _parts(first, count // _VIEWS)]
+        return stack(
+            [row for rows in self.shop.steps("simulate-summaries", makers) for row in rows]
+        )
+
+    def for_test(
+        self, count: int, condition: str, decomposition: Decomposition | None = None
+    ) -> Prepared:
+        chosen = decomposition or self.decomposition
+        makers = [partial(_test, part, self.seed, condition, chosen) for part in _parts(0, count)]
+        number = list(simulated.CONDITIONS).index(condition)
+        name = f"simulate-{count}-test-bursts-in-noise-{number}-with-ensemble-{chosen.ensemble}"
+        return joined(self.shop.steps(name, makers))
+
+    def bench_signals(self, count: int) -> Prepared:
+        return prepare(simulated.bench_signals(count, self.seed), self.decomposition)
+
+
+def _parts(first: int, count: int) -> list[range]:
+    return [range(first + k, first + min(k + _PART, count)) for k in range(0, count, _PART)]
+
+
+def _training(numbers: range, seed: int, decomposition: Decomposition) -> Prepared:
+    return prepare(simulated.for_training(numbers, seed), decomposition, mix=True)
+
+
+def _summaries(numbers: range, seed: int) -> list[tuple[Floats, int, str]]:
+    return [
+        (features.summary_alone(prepared(b.values)), simulated.KINDS.index(b.kind), b.group)
+        for b in simulated.for_training(numbers, seed, _VIEWS)
+    ]
+
+
+def _test(numbers: range, seed: int, condition: str, decomposition: Decomposition) -> Prepared:
+    return prepare(simulated.for_test(numbers, seed, condition), decomposition)

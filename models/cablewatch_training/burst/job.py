@@ -1,0 +1,240 @@
+"""The whole job: train on simulated bursts, or fine-tune the shipped model on a user's."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from cablewatch.core.errors import InputError
+from cablewatch.diagnoses.burst import CLASSES, NAME
+from cablewatch.diagnoses.burst.familiar import Territory
+from cablewatch.diagnoses.burst.features import CONTRACT, PAPER, Decomposition
+from cablewatch.inference.card import CARD_VERSION, MODEL_FILE, Card, DataSet, read_card
+from cablewatch.inference.model import model_home
+from cablewatch_training import export
+from cablewatch_training.burst import network, recordings, scoring, studies
+from cablewatch_training.burst.data import Prepared, Supply, joined, prepare
+from cablewatch_training.burst.scoring import Scorer, probabilities, scores
+from cablewatch_training.burst.simulated import FIVE_DB, KINDS, USUAL, Burst
+from cablewatch_training.calibration import fit_temperature
+from cablewatch_training.examples import group_folds
+from cablewatch_training.fitting import Schedule, Weights, fit, float_probabilities
+from cablewatch_training.workshop import Workshop
+
+DATA_FOLDER = None
+TUNABLE = True
+STUDIES = studies.NAMES
+WEIGHTS_FILE = "weights.npz"
+_BUILD = network.whole
+_SIMULATED = "Bursts from cablewatch's travelling-wave solver and from closed forms."
+_MEASURED_SHARE = 0.5
+_FOR_SUMMARIES, _FOR_CALIBRATION = 16_000, 10**7  # the first case of each, so that none is shared
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    summaries: int
+    on_summaries: Schedule
+    bursts: int
+    training: Schedule
+    test_bursts: int
+    copies: int
+    """Of a user's bursts. As many simulated ones keep the model from forgetting."""
+    folds: int
+    fine_tuning: Schedule
+
+
+FULL = Recipe(
+    summaries=96_000,
+    on_summaries=Schedule(6_000, 3e-3, batch=256, weight_decay=0.1),
+    bursts=8_000,
+    training=Schedule(450, 3e-3),
+    test_bursts=2_000,
+    copies=2_000,
+    folds=4,
+    fine_tuning=Schedule(200, 1e-3),
+)
+SMOKE = Recipe(300, Schedule(20, 3e-3), 100, Schedule(5, 3e-3), 30, 60, 2, Schedule(30, 2e-3))
+
+
+@dataclass(frozen=True, slots=True)
+class _Result:
+    weights: Weights
+    content: bytes
+    scorer: Scorer
+    data: tuple[DataSet, ...]
+    metrics: dict[str, Any]
+
+
+def train(
+    folder: Path | None, seed: int, shop: Workshop, *, smoke: bool, tuning: Path | None = None
+) -> tuple[bytes, Card, dict[str, bytes]]:
+    recipe, supply = SMOKE if smoke else FULL, Supply(shop, seed, _decomposition(tuning))
+    if folder:
+        result = _fine_tuned(recordings.load(folder, shop.say), recipe, supply)
+    else:
+        result = _from_scratch(recipe, supply)
+    card = Card(
+        version=CARD_VERSION,
+        diagnosis=NAME,
+        sha256=hashlib.sha256(result.content).hexdigest(),
+        contract=CONTRACT,
+        network=network.DESCRIPTION,
+        quantization=export.QUANTIZATION,
+        temperature=result.scorer.temperature,
+        settings=asdict(supply.decomposition),
+        seed=seed,
+        data=result.data,
+        metrics=result.metrics | {"simulated": _on_simulation(result, recipe, supply)},
+        inputs=result.scorer.territory.to_card(),
+    )
+    with io.BytesIO() as stored:
+        np.savez_compressed(stored, *(array.astype(np.float16) for array in result.weights))
+        return result.content, card, {WEIGHTS_FILE: stored.getvalue()}
+
+
+def study(
+    names: Sequence[str],
+    folder: Path | None,
+    seed: int,
+    shop: Workshop,
+    out: Path,
+    *,
+    smoke: bool,
+    tuning: Path | None = None,
+) -> None:
+    if folder:
+        raise InputError("the studies of burst run on simulated bursts: leave out --data")
+    scale = studies.SMOKE if smoke else studies.FULL
+    studies.run(names, Supply(shop, seed, _decomposition(tuning)), scale, out)
+
+
+class _Tuning(msgspec.Struct):
+    version: Literal[1]
+    noise: Annotated[float, msgspec.Meta(ge=0.01, le=1)]
+    ensemble: Annotated[int, msgspec.Meta(ge=1, le=1000)]
+
+
+def _decomposition(tuning: Path | None) -> Decomposition:
+    if tuning is None:
+        return Decomposition()
+    try:
+        found = msgspec.json.decode(tuning.read_bytes(), type=_Tuning)
+    except msgspec.MsgspecError as error:
+        raise InputError(f"{tuning} is not what this `cablewatch tune` writes: {error}") from error
+    return Decomposition(found.noise, found.ensemble)
+
+
+def _from_scratch(recipe: Recipe, supply: Supply) -> _Result:
+    """The dense layers first learn every kind of burst. Then the rest learns beside them."""
+    shop, seed = supply.shop, supply.seed
+    summaries = supply.summaries(recipe.summaries, _FOR_SUMMARIES)
+    dense, schedule = partial(network.on_summary, len(KINDS)), recipe.on_summaries
+    learnt = shop.step(
+        "train-on-summaries", partial(fit, dense, [(summaries, 1.0)], schedule, seed)
+    )
+    training, start = supply.for_training(recipe.bursts), network.started_from(learnt, seed)
+    rest = partial(_BUILD, summary_fixed=True)
+    weights = shop.step(
+        "train", partial(fit, rest, [(training, 1.0)], recipe.training, seed, start)
+    )
+    content = shop.step("quantize", partial(export.quantize, _BUILD, weights))
+    aside = supply.for_training(recipe.test_bursts // 2, _FOR_CALIBRATION)
+    temperature = fit_temperature(
+        probabilities(content, aside), aside.labels, aside.groups.tolist()
+    )
+    scorer = Scorer(scoring.survey(training, seed), temperature)
+    cases = len({*training.groups, *summaries.groups})
+    data = DataSet(_SIMULATED, False, len(training) + len(summaries), cases)
+    return _Result(weights, content, scorer, (data,), {})
+
+
+def _in_float(weights: Weights, examples: Prepared) -> Any:
+    return float_probabilities(_BUILD, weights, examples.inputs.astype(np.float32))
+
+
+def _on_simulation(result: _Result, recipe: Recipe, supply: Supply) -> dict[str, Any]:
+    def scored(examples: Prepared, answers: Any = None) -> dict[str, Any]:
+        answers = probabilities(result.content, examples) if answers is None else answers
+        return scores(result.scorer.verdicts(answers, examples), examples)
+
+    count = recipe.test_bursts // (3 if result.metrics else 1)
+    test = supply.for_test(count, USUAL)
+    return {
+        "method": "this model on simulated cables, lengths and noise that training did not see",
+        "diagnosis": scored(test),
+        "before_quantization": scored(test, _in_float(result.weights, test)),
+        "at_the_papers_settings": scored(supply.for_test(count, USUAL, PAPER)),
+        "at_5_dB": scored(supply.for_test(count, FIVE_DB)),
+        "test_bench_signals": scored(supply.bench_signals(count // 30 + 1)),
+    }
+
+
+def _tune(
+    start: Weights, replay: Prepared, copies: Prepared, schedule: Schedule, seed: int
+) -> tuple[Weights, bytes]:
+    pools = [(replay, 1 - _MEASURED_SHARE), (copies, _MEASURED_SHARE)]
+    weights = fit(_BUILD, pools, schedule, seed, start)
+    return weights, export.quantize(_BUILD, weights)
+
+
+def _fine_tuned(bursts: list[Burst], recipe: Recipe, supply: Supply) -> _Result:
+    shop, seed, home = supply.shop, supply.seed, model_home(NAME, None)
+    card, own = read_card(home), prepare(bursts, supply.decomposition)
+    shipped = Scorer(Territory.from_card(card.inputs), card.temperature)
+    with np.load(home / WEIGHTS_FILE) as stored:
+        start = [array.astype(np.float32) for array in stored.values()]
+    groups = own.groups.tolist()
+    folds = group_folds(
+        [b.label for b in bursts], groups, min(recipe.folds, len(set(groups))), seed
+    )
+    varied = prepare(recordings.copies(bursts, recipe.copies, seed), supply.decomposition)
+    copies, replay = joined([own, varied]), supply.for_training(recipe.copies)
+    makers = [
+        partial(
+            _tune,
+            start,
+            replay,
+            copies.take(~np.isin(copies.groups, fold)),
+            recipe.fine_tuning,
+            seed,
+        )
+        for fold in [*folds, []]
+    ]
+    *models, (weights, content) = shop.steps("fine-tune", makers)
+
+    masks = [np.isin(own.groups, fold) for fold in folds]
+    quantized, unquantized = np.zeros((2, len(own), len(CLASSES)), np.float32)
+    for mask, (fold_weights, fold_content) in zip(masks, models, strict=True):
+        if mask.any():
+            quantized[mask] = probabilities(fold_content, own.take(mask))
+            unquantized[mask] = _in_float(fold_weights, own.take(mask))
+
+    def scorer(among: Any) -> Scorer:
+        temperature = fit_temperature(
+            quantized[among], own.labels[among], own.groups[among].tolist()
+        )
+        return Scorer(scoring.widened(shipped.territory, own.traits[among], seed), temperature)
+
+    scorers = [(mask, scorer(~mask)) for mask in masks]
+    in_turn = joined([own.take(mask) for mask in masks])
+
+    def held_out(answers: Any) -> dict[str, Any]:
+        return scores([v for m, s in scorers for v in s.verdicts(answers[m], own.take(m))], in_turn)
+
+    before = probabilities((home / MODEL_FILE).read_bytes(), own)
+    measured = {
+        "method": f"{len(folds)}-fold cross-validation by group, each fold's model quantized",
+        "folds": folds,
+        "diagnosis": held_out(quantized),
+        "before_quantization": held_out(unquantized),
+        "shipped_model": scores(shipped.verdicts(before, own), own),
+    }
+    data = (*card.data, DataSet("The user's recordings.", True, len(own), len(set(groups))))
+    return _Result(weights, content, scorer(slice(None)), data, {"measured": measured})

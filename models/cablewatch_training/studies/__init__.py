@@ -1,0 +1,1 @@
+"""Studies that any diagnosis can run on its own data, and write as tables and plots."""
