@@ -11,7 +11,15 @@ import click
 from cablewatch.cli.common import Command
 from cablewatch.core.errors import OutputError
 
-_TRAINABLE = ("incipient", "ground_fault", "circuits", "circuits.paper", "substation")
+_TRAINABLE = (
+    "incipient",
+    "burst",
+    "short_circuit",
+    "ground_fault",
+    "circuits",
+    "circuits.paper",
+    "substation",
+)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 

@@ -22,7 +22,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def without(self, groups: Sequence[str]) -> "Examples":
+    def without(self, groups: Sequence[str]) -> Examples:
         keep = ~np.isin(self.groups, groups)
         return Examples(self.inputs[keep], self.labels[keep], self.groups[keep])
 

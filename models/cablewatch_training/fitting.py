@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 import numpy as np
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from cablewatch_training.examples import Examples
 
-Weights: TypeAlias = list[NDArray[np.float32]]
-Builder: TypeAlias = Callable[..., keras.Model]
+type Weights = list[NDArray[np.float32]]
+type Builder = Callable[..., keras.Model]
 _BATCH = 64
 
 

@@ -9,13 +9,11 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 import cablewatch
-
-_Result = TypeVar("_Result")
 
 
 def fingerprint(data: Path | None, *settings: object) -> str:
@@ -41,15 +39,15 @@ class Workshop:
     def tidy(self) -> None:
         shutil.rmtree(self._folder)
 
-    def step(self, name: str, make: Callable[[], _Result]) -> _Result:
+    def step[Result](self, name: str, make: Callable[[], Result]) -> Result:
         path = self._folder / f"{name}.pickle"
         if not path.exists():
             self.say(name.replace("-", " "))
             _store(path, make)
-        result: _Result = pickle.loads(path.read_bytes())
+        result: Result = pickle.loads(path.read_bytes())
         return result
 
-    def steps(self, name: str, makers: Sequence[Callable[[], _Result]]) -> list[_Result]:
+    def steps[Result](self, name: str, makers: Sequence[Callable[[], Result]]) -> list[Result]:
         """Like `step` for each maker, which must be picklable, in parallel."""
         paths = [self._folder / f"{name}-{k}.pickle" for k in range(len(makers))]
         missing = [k for k, path in enumerate(paths) if not path.exists()]

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from cablewatch.pipeline.analysis import Analysis
 from cablewatch.simulation.device import Feed, serve
 from cablewatch.simulation.scenarios import SCENARIOS
 
-Results: TypeAlias = Iterator[tuple[str, bool]]
+type Results = Iterator[tuple[str, bool]]
 """Each figure in words, and whether it keeps its promise."""
 FORK = multiprocessing.get_context("fork")
 RATE_HZ = 10_000

@@ -74,7 +74,7 @@ def _create(path: str) -> IO[str]:
         raise OutputError(f"cannot create {path}: {error.strerror}") from error
 
 
-def _also_to_csv(outcomes: Iterator["Outcome"], file: IO[str]) -> Iterator["Outcome"]:
+def _also_to_csv(outcomes: Iterator[Outcome], file: IO[str]) -> Iterator[Outcome]:
     from cablewatch.terminal.tables import CsvWriter
 
     writer = CsvWriter(file)
@@ -85,7 +85,7 @@ def _also_to_csv(outcomes: Iterator["Outcome"], file: IO[str]) -> Iterator["Outc
 
 
 @contextmanager
-def _report(path: str, title: tuple[str, ...]) -> Iterator["Files"]:
+def _report(path: str, title: tuple[str, ...]) -> Iterator[Files]:
     """Its name is taken first, so that a long batch is not run for nothing."""
     from cablewatch.web.report import collecting
 
@@ -99,13 +99,13 @@ def _report(path: str, title: tuple[str, ...]) -> Iterator["Files"]:
         raise
 
 
-def _also_to_report(outcomes: Iterator["Outcome"], files: "Files") -> Iterator["Outcome"]:
+def _also_to_report(outcomes: Iterator[Outcome], files: Files) -> Iterator[Outcome]:
     for outcome in outcomes:
         files.add(outcome)
         yield replace(outcome, findings=[replace(f, window=None) for f in outcome.findings])
 
 
-def _present(outcomes: Iterator["Outcome"], total: int, *, as_json: bool) -> int:
+def _present(outcomes: Iterator[Outcome], total: int, *, as_json: bool) -> int:
     """Show the outcomes, and count the files that failed."""
     from cablewatch.terminal.batch import BatchView
 

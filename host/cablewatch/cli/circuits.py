@@ -111,7 +111,7 @@ def _reports(
     return run_offline([join(streams, reference)], analysis)
 
 
-def _live_channels(finding: "Finding", traces: "Traces") -> "Traces":
+def _live_channels(finding: Finding, traces: Traces) -> Traces:
     import numpy as np
 
     from cablewatch.diagnoses.circuits.verdict import LEAST_POINTS
@@ -122,7 +122,7 @@ def _live_channels(finding: "Finding", traces: "Traces") -> "Traces":
     return traces.of(live)
 
 
-def _with_shift(finding: "Finding", traces: "Traces") -> "Finding":
+def _with_shift(finding: Finding, traces: Traces) -> Finding:
     import numpy as np
 
     from cablewatch.diagnoses.circuits.paper.shift import discrepancy, summarise
@@ -138,7 +138,7 @@ def _with_shift(finding: "Finding", traces: "Traces") -> "Finding":
     return replace(finding, summary=f"{finding.summary} {words}", evidence=evidence)
 
 
-def _draw(finding: "Finding", traces: "Traces | None", path: Path) -> None:
+def _draw(finding: Finding, traces: Traces | None, path: Path) -> None:
     from cablewatch.diagnoses.circuits.figure import draw
 
     if traces is None or traces.points < 2:

@@ -3,14 +3,12 @@
 import io
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from cablewatch.core.errors import CablewatchError
 from cablewatch.core.text import harmless
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Command(click.Command):
@@ -37,7 +35,7 @@ def _names(_context: click.Context, _option: click.Parameter, text: str | None) 
     return None if text is None else [name.strip() for name in text.split(",")]
 
 
-def file_options(command: _Function) -> _Function:
+def file_options[Function: Callable[..., Any]](command: Function) -> Function:
     """Add the options for files that do not describe themselves, named as `read` names them."""
     options = [
         click.option(

@@ -85,7 +85,7 @@ def decompose(
         write(plot, image(modes_figure(signal, rows, table, title), plot))
 
 
-def _modes(values: "Floats", method: str, **settings: Any) -> "Floats":
+def _modes(values: Floats, method: str, **settings: Any) -> Floats:
     from cablewatch import dsp
     from cablewatch.dsp.decomposition import MAX_SAMPLES
 
@@ -99,7 +99,7 @@ def _modes(values: "Floats", method: str, **settings: Any) -> "Floats":
     return rows
 
 
-def _table(rows: "Floats", rate_hz: float) -> list[dict[str, Any]]:
+def _table(rows: Floats, rate_hz: float) -> list[dict[str, Any]]:
     from cablewatch.dsp import mode_measures
 
     columns = {
@@ -126,7 +126,7 @@ def _print(title: str, table: list[dict[str, Any]]) -> None:
         )
 
 
-def _csv(signal: "Waveform", rows: "Floats", table: list[dict[str, Any]]) -> bytes:
+def _csv(signal: Waveform, rows: Floats, table: list[dict[str, Any]]) -> bytes:
     import numpy as np
 
     (channel,), text = signal.channels, io.StringIO()
@@ -139,7 +139,7 @@ def _csv(signal: "Waveform", rows: "Floats", table: list[dict[str, Any]]) -> byt
     return text.getvalue().encode("utf-8-sig", "replace")
 
 
-def _npz(signal: "Waveform", rows: "Floats", table: list[dict[str, Any]]) -> bytes:
+def _npz(signal: Waveform, rows: Floats, table: list[dict[str, Any]]) -> bytes:
     import numpy as np
 
     arrays: dict[str, Any] = {key: [row[key] for row in table] for key in table[0]}

@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-_Function: TypeAlias = Callable[..., None]
+type _Function = Callable[..., None]
 NUMBER = click.IntRange(1, 2**62)
 _FILTERS: dict[str, dict[str, Any]] = {
     "since": {"metavar": "WHEN", "help": "From 2027-01-05, 2027-01-05T14:30, or 12h or 7d ago."},
@@ -43,7 +43,7 @@ def with_history(command: _Function) -> _Function:
     """Give a command `db`, the open history."""
 
     @functools.wraps(command)
-    def connected(path: "Path", **options: Any) -> None:
+    def connected(path: Path, **options: Any) -> None:
         from cablewatch.history.database import opened
 
         with opened(path) as db:

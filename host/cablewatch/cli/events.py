@@ -59,7 +59,7 @@ def events() -> None:
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @with_history
-def list_(db: "Db", wanted: "Filter", limit: int | None, as_json: bool, as_csv: bool) -> None:
+def list_(db: Db, wanted: Filter, limit: int | None, as_json: bool, as_csv: bool) -> None:
     """List events, newest first."""
     from cablewatch.history.events import search
     from cablewatch.terminal import history as shown
@@ -80,7 +80,7 @@ def list_(db: "Db", wanted: "Filter", limit: int | None, as_json: bool, as_csv: 
 @click.argument("number", type=NUMBER)
 @json_option
 @with_history
-def show(db: "Db", number: int, as_json: bool) -> None:
+def show(db: Db, number: int, as_json: bool) -> None:
     """Show an event's findings and their evidence."""
     from cablewatch.history.events import event
     from cablewatch.terminal import history as shown
@@ -93,7 +93,7 @@ def show(db: "Db", number: int, as_json: bool) -> None:
 @click.option("--all", "closed_too", is_flag=True, help="Also the last 1000 that are closed.")
 @json_option
 @with_history
-def alarms(db: "Db", closed_too: bool, as_json: bool) -> None:
+def alarms(db: Db, closed_too: bool, as_json: bool) -> None:
     """List the open alarms."""
     from cablewatch.history.alarms import closed_alarms, open_alarms
     from cablewatch.terminal import history as shown
@@ -108,7 +108,7 @@ def alarms(db: "Db", closed_too: bool, as_json: bool) -> None:
 @events.command()
 @json_option
 @with_history
-def counters(db: "Db", as_json: bool) -> None:
+def counters(db: Db, as_json: bool) -> None:
     """Count the events against each phase of each bay."""
     from cablewatch.history.counters import counters as counted
     from cablewatch.history.counters import defects_at
@@ -128,7 +128,7 @@ def counters(db: "Db", as_json: bool) -> None:
 @note_option
 @with_history
 def ack(
-    db: "Db", numbers: tuple[int, ...], alarms: tuple[int, ...], everything: bool, note: str
+    db: Db, numbers: tuple[int, ...], alarms: tuple[int, ...], everything: bool, note: str
 ) -> None:
     """Acknowledge events by their numbers, or alarms."""
     from cablewatch.history import review
@@ -153,7 +153,7 @@ def ack(
 @note_option
 @with_history
 def correct(
-    db: "Db", number: int, label: str, diagnosis: str | None, bay: str | None, note: str
+    db: Db, number: int, label: str, diagnosis: str | None, bay: str | None, note: str
 ) -> None:
     """Correct or confirm an event's label, which also acknowledges it."""
     from cablewatch.core.text import harmless
@@ -178,9 +178,7 @@ def correct(
 )
 @with_filter
 @with_history
-def export(
-    db: "Db", folder: Path, numbers: tuple[int, ...], wanted: "Filter", format_: str
-) -> None:
+def export(db: Db, folder: Path, numbers: tuple[int, ...], wanted: Filter, format_: str) -> None:
     """Write events' waveforms into FOLDER: those with these numbers, or all that pass the filter.
 
     With --corrected it writes one diagnosis's corrected findings and a labels.csv, which
@@ -207,7 +205,7 @@ def export(
 @click.argument("numbers", nargs=-1, type=NUMBER)
 @with_filter
 @with_history
-def report(db: "Db", file: Path, numbers: tuple[int, ...], wanted: "Filter") -> None:
+def report(db: Db, file: Path, numbers: tuple[int, ...], wanted: Filter) -> None:
     """Write one self-contained HTML FILE on events, chosen as for export."""
     from cablewatch.history.export import write_new
     from cablewatch.web.report import on_events
@@ -236,7 +234,7 @@ def web(path: Path, port: tuple[str, int]) -> None:
             pass
 
 
-def _chosen(db: "Db", numbers: tuple[int, ...], wanted: "Filter") -> Iterator["Event"]:
+def _chosen(db: Db, numbers: tuple[int, ...], wanted: Filter) -> Iterator[Event]:
     from cablewatch.history.events import event, search
 
     if numbers:

@@ -72,8 +72,8 @@ def locate(
 
 
 def _one_bay(
-    path: str, site: "Site", name: str | None, option: str, file: dict[str, Any]
-) -> list["Finding"]:
+    path: str, site: Site, name: str | None, option: str, file: dict[str, Any]
+) -> list[Finding]:
     """The short circuits of the named bay, or else of the only one that can be the line's."""
     from cablewatch.diagnoses.short_circuit import NAME, ends
     from cablewatch.pipeline import analyze
@@ -101,7 +101,7 @@ def _one_bay(
     return [finding for finding in faults if finding.bay == chosen[0]]
 
 
-def _line_of(sites: list["Site"], findings: list[list["Finding"]]) -> "Line":
+def _line_of(sites: list[Site], findings: list[list[Finding]]) -> Line:
     for site, found in zip(sites, findings, strict=True):
         for bay in site.bay:
             if bay.line and bay.name == found[0].bay:
@@ -109,7 +109,7 @@ def _line_of(sites: list["Site"], findings: list[list["Finding"]]) -> "Line":
     raise InputError(f"the site file gives no line for the bay {findings[0][0].bay!r}")
 
 
-def _fields(place: "Place") -> dict[str, Any]:
+def _fields(place: Place) -> dict[str, Any]:
     km = place.km
     return {
         "type": "location",
@@ -127,7 +127,7 @@ def _fields(place: "Place") -> dict[str, Any]:
     }
 
 
-def _in_words(place: "Place") -> str:
+def _in_words(place: Place) -> str:
     near, far = place.near, place.far
     fault = f"{near.start_s:.3f} s  {near.label}"
     if place.km is None:

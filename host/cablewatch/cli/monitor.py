@@ -58,7 +58,7 @@ def main(source: str | None, web: tuple[str, int] | None, **options: Any) -> Non
         session.run(request, board, outputs, show, stop, beside)
 
 
-def _request(source: str | None, *, linger: bool, **options: Any) -> "Request":
+def _request(source: str | None, *, linger: bool, **options: Any) -> Request:
     from cablewatch.core.site import load_site
     from cablewatch.monitor.sources import Request
 
@@ -85,7 +85,7 @@ def _request(source: str | None, *, linger: bool, **options: Any) -> "Request":
     )
 
 
-def _outputs(request: "Request", url: str | None, command: str | None) -> list["Output"]:
+def _outputs(request: Request, url: str | None, command: str | None) -> list[Output]:
     """Those of the site file, unless the options name others."""
     from msgspec.structs import replace
 
@@ -118,8 +118,8 @@ def _words(command: str) -> tuple[str, ...]:
 
 
 def _shower(
-    board: "Board", request: "Request", stack: ExitStack, log: str | None, *, as_json: bool
-) -> "Show":
+    board: Board, request: Request, stack: ExitStack, log: str | None, *, as_json: bool
+) -> Show:
     from cablewatch.terminal import lines
 
     several = len(request.ports) > 1
@@ -144,7 +144,7 @@ def _shower(
     return show
 
 
-def _dashboard(address: tuple[str, int], board: "Board", show: "Show", stack: ExitStack) -> Any:
+def _dashboard(address: tuple[str, int], board: Board, show: Show, stack: ExitStack) -> Any:
     """Takes its port at once, so that a busy one is named first, and serves when it is entered."""
     from cablewatch.core.signals import Notice
     from cablewatch.web.server import Dashboard

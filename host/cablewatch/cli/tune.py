@@ -91,7 +91,7 @@ def _evenly(things: list[Any], most: int) -> list[Any]:
     return things if len(things) <= most else [things[k * len(things) // most] for k in range(most)]
 
 
-def _windows(paths: tuple[str, ...], options: dict[str, Any]) -> "list[Floats]":
+def _windows(paths: tuple[str, ...], options: dict[str, Any]) -> list[Floats]:
     from cablewatch.batch import expand
     from cablewatch.cli import excerpts
     from cablewatch.formats import read
@@ -112,7 +112,7 @@ def _windows(paths: tuple[str, ...], options: dict[str, Any]) -> "list[Floats]":
     return _evenly(found, options["most"])
 
 
-def _trial(setting: tuple[float, int], values: "Floats") -> dict[str, Any]:
+def _trial(setting: tuple[float, int], values: Floats) -> dict[str, Any]:
     return {
         "noise": setting[0],
         "ensemble": setting[1],
@@ -122,7 +122,7 @@ def _trial(setting: tuple[float, int], values: "Floats") -> dict[str, Any]:
     }
 
 
-def _search(search: "Search") -> dict[str, Any]:
+def _search(search: Search) -> dict[str, Any]:
     return {
         "noise": search.best[0],
         "ensemble": search.best[1],

@@ -4,14 +4,14 @@ Arrays of samples are always shaped (channels, samples).
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Quantity: TypeAlias = Literal["current", "voltage", "other"]
-StreamKind: TypeAlias = Literal["continuous", "burst", "trend", "table", "poll"]
+type Floats = NDArray[np.float64]
+type Quantity = Literal["current", "voltage", "other"]
+type StreamKind = Literal["continuous", "burst", "trend", "table", "poll"]
 """The last two carry rows of indicators: a file's, which have no rate, or those of a live poll."""
 
 
@@ -160,4 +160,4 @@ class Settings:
     """The identity of each diagnosis's model."""
 
 
-Item: TypeAlias = Block | Gap | Health | Notice | Skip | Settings
+type Item = Block | Gap | Health | Notice | Skip | Settings

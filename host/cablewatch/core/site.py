@@ -7,19 +7,19 @@ import tomllib
 from collections import Counter
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
 from cablewatch.core.errors import InputError, OutputError
 
 VERSION = 1
-Earthing: TypeAlias = Literal["solid", "resistor", "isolated", "coil"]
-ChannelRef: TypeAlias = str | int
+type Earthing = Literal["solid", "resistor", "isolated", "coil"]
+type ChannelRef = str | int
 """A channel's name, or its number counted from 1. A minus sign before either reverses it."""
-Ratio: TypeAlias = str | float
-_Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
-_Ohms: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+type Ratio = str | float
+type _Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
+type _Ohms = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 _RATING = re.compile(r"\s*(\d*\.?\d+(?:e[-+]?\d+)?)\s*(?:([kKm]?)[AVav])?\s*")
 _HEADER = """\
 # A cablewatch site file. Correct it, then pass it with --site.
@@ -304,7 +304,7 @@ def _in_users_words(message: str) -> str:
     if unknown := re.fullmatch("Object contains unknown field `(.*)`", problem, re.DOTALL):
         problem = _unknown_key(unknown[1], re.sub(r".*, | \d+", "", place))
     elif place == "earthing":
-        problem = f"must be one of {', '.join(get_args(Earthing))}"
+        problem = f"must be one of {', '.join(get_args(Earthing.__value__))}"
     elif place == "line_hz":
         problem = "must be 50 or 60"
     elif place.endswith(", channel"):

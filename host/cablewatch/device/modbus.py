@@ -142,7 +142,7 @@ class ModbusSource:
                 words = getattr(answer, "bits" if read.table in _BITS else "registers", [])
                 if not answer.isError() and len(words) < read.count:
                     raise ModbusException("short answer")
-            except (ModbusException, OSError):
+            except ModbusException, OSError:
                 client.close()  # or a late answer would be taken for the next request's
                 silent.add(read.device)
                 troubles.append(

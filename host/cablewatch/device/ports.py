@@ -37,7 +37,7 @@ def boot_loaders() -> int:
     try:
         found = usb.core.find(find_all=True, idVendor=RASPBERRY_PI, idProduct=BOOT_LOADER)
         return len(list(found))
-    except (usb.core.NoBackendError, usb.core.USBError):
+    except usb.core.NoBackendError, usb.core.USBError:
         return 0
 
 

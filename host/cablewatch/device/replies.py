@@ -1,7 +1,7 @@
 """What a device says of itself, checked before use. Fields that we do not know are ignored."""
 
 import struct
-from typing import Annotated, Literal, NamedTuple, TypeVar
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
@@ -12,7 +12,6 @@ from cablewatch.core.text import harmless
 from cablewatch_wire import messages
 
 _Rate = Annotated[float, Meta(ge=1e-6, le=1e12)]
-_Reply = TypeVar("_Reply", bound=Struct)
 
 
 class Version(Struct, frozen=True):
@@ -91,7 +90,7 @@ def read_status(payload: memoryview) -> Status | None:
     return Status(*struct.unpack_from(messages.STATUS_FORMAT, payload))
 
 
-def read_reply(port: str, payload: memoryview, kind: type[_Reply]) -> _Reply:
+def read_reply[Reply: Struct](port: str, payload: memoryview, kind: type[Reply]) -> Reply:
     try:
         return msgspec.json.decode(payload, type=kind)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:

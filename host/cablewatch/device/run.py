@@ -34,7 +34,7 @@ class _Track:
 
 
 class Run:
-    def __init__(self, agreement: Agreement, previous: "Run | None" = None) -> None:
+    def __init__(self, agreement: Agreement, previous: Run | None = None) -> None:
         self.number = agreement.run
         self.description = agreement.description
         age_s = agreement.started.age_ms / 1000
@@ -93,7 +93,7 @@ class Run:
             cause = f"{lost} burst{'s' * (lost > 1)} lost on the link"
             yield Gap(track.stream, track.first, lost * track.converter.samples, cause, exact=False)
 
-    def gaps_until(self, following: "Run", cause: str) -> Iterator[Gap]:
+    def gaps_until(self, following: Run, cause: str) -> Iterator[Gap]:
         """What the steady streams would have carried between their last sample and the next run."""
         for track in self._tracks.values():
             stream = track.stream

@@ -4,12 +4,10 @@ import contextlib
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import register_jitable
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime a kernel cannot allocate, and passing an array costs no atomic count.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -21,12 +19,12 @@ _SOURCES_CRC = zlib.crc32(
 )
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a function that only compiled code calls. It is inlined there."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, on first use with each type of argument."""
     checked = getattr(numba.config, "BOUNDSCHECK", None) or 0
     function.__qualname__ += f"_{_SOURCES_CRC:08x}_{checked}"  # the name of its cache files

@@ -114,7 +114,7 @@ def _warp(series: Series, firsts: Array, seconds: Array, band: int, threads: int
         warp_pairs(series, firsts[pairs], seconds[pairs], band, workspace(series), out[pairs])
 
     if threads == 1:
-        list(map(run, edges[:-1], edges[1:]))
+        list(map(run, edges[:-1], edges[1:], strict=True))
     else:
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(run, edges[:-1], edges[1:]))

@@ -5,7 +5,7 @@ there and no loop needs a special last vector. `marks` has one lane mask for eac
 Maxima and minima alternate, so one list of knots holds both envelopes: each has every other slot.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -20,7 +20,7 @@ from cablewatch.dsp.vectors import (
     store,
 )
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 LEAD = MAX_LANES
 FIRST = 68  # slot of the first extremum: four mirrored knots, and room for the solver, come before

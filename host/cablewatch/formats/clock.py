@@ -47,7 +47,7 @@ def day_number(text: str, day_first: bool) -> float:
         if year < 100:
             year += 1900 if year >= 70 else 2000
         return date(year, month, day).toordinal() - _EPOCH
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return math.nan
 
 

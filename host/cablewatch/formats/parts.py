@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 from cablewatch.core.errors import InputError
 from cablewatch.core.recording import Status
@@ -58,7 +57,7 @@ class About:
     status: tuple[Status, ...] = ()
 
 
-Part: TypeAlias = Item | About
+type Part = Item | About
 
 
 def check_channel_count(count: int) -> None:

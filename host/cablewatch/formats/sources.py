@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TypeVar
 
 from cablewatch.core.errors import InputError
 from cablewatch.core.recording import Recording
@@ -15,7 +14,6 @@ from cablewatch.formats.comtrade.files import beside
 from cablewatch.formats.memory import collect
 from cablewatch.formats.parts import About, Options, Part
 
-_PathLike = TypeVar("_PathLike", str, Path)
 _CAPTURE, _COMTRADE, _TEXT = "capture.reader", "comtrade.reader", "table.delimited"
 _BY_SUFFIX = {
     **dict.fromkeys([".cfg", ".cff", ".dat"], _COMTRADE),
@@ -122,7 +120,7 @@ def find_recordings(folder: str | Path) -> list[Path]:
     return sorted(one_for_each_record(found) + [Path(error.filename) for error in errors])
 
 
-def one_for_each_record(paths: Sequence[_PathLike]) -> list[_PathLike]:
+def one_for_each_record[PathLike: (str, Path)](paths: Sequence[PathLike]) -> list[PathLike]:
     """Without the files that are read, or passed over, along with another of these."""
     names = [str(path).lower() for path in paths]
     companions = {

@@ -33,7 +33,7 @@ def encoding_of(sample: bytes, given: str | None) -> str:
         given = "utf_8" if "utf_8" in guesses or not guesses else guesses[0]
     try:
         b"0000".decode(given, "replace")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(f"--encoding {given} is not a known text encoding") from None
     return "utf-8-sig" if codecs.lookup(given).name == "utf-8" else given
 

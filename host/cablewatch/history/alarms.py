@@ -5,14 +5,14 @@ While one is open, more of the same adds to its count and may escalate it, but r
 
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from cablewatch.core.errors import InputError
 from cablewatch.history.database import Db, inserted
 
-Level: TypeAlias = Literal["warning", "critical"]
-Change: TypeAlias = Literal["raised", "escalated", "returned", "cleared", "acknowledged"]
-Key: TypeAlias = tuple[str, str, str, str]
+type Level = Literal["warning", "critical"]
+type Change = Literal["raised", "escalated", "returned", "cleared", "acknowledged"]
+type Key = tuple[str, str, str, str]
 _OPEN = "(active OR acknowledged_unix_s IS NULL)"
 _RULES = ("", "repeated", "rising", "lasting")
 """Each is worse news than the one before."""

@@ -6,13 +6,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
 from cablewatch.core.errors import InputError, OutputError
 from cablewatch.core.site import Site
 
 VERSION = 1
-Db: TypeAlias = sqlite3.Connection
+type Db = sqlite3.Connection
 _APPLICATION_ID = int.from_bytes(b"CbWh")
 _PATIENCE_S = 20.0
 

@@ -19,7 +19,7 @@ def moment(text: str, *, end: bool = False) -> float:
     try:
         whole_day = end and len(text) <= _DATE_LENGTH
         return (datetime.fromisoformat(text) + timedelta(days=whole_day)).timestamp()
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         raise InputError(
             f"{text!r} is not a time: write 2027-01-05, 2027-01-05T14:30, or 7d for a week ago"
         ) from None

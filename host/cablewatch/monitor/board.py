@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from cablewatch.core.findings import Finding
 from cablewatch.core.signals import Gap, Item, Notice, Skip
@@ -14,8 +14,8 @@ from cablewatch.monitor.meter import Meter
 from cablewatch.pipeline.analysis import Analysis
 from cablewatch.pipeline.summary import Summary
 
-Report: TypeAlias = Finding | Gap | Notice | Skip | Alarm | Summary
-Show: TypeAlias = Callable[[Report, str], None]
+type Report = Finding | Gap | Notice | Skip | Alarm | Summary
+type Show = Callable[[Report, str], None]
 """Takes a report and its source as the user named it, which is "" for the monitor's own."""
 
 

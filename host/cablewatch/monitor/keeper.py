@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from cablewatch.core.errors import OutputError
 from cablewatch.core.findings import Finding
@@ -24,7 +24,7 @@ from cablewatch.history.levels import Minute
 from cablewatch.history.outbox import Message, Outbox
 from cablewatch.monitor.board import Board, Report, Show, Watch
 
-Posted: TypeAlias = Finding | Gap | Notice | Skip | Trouble | Minute | Health
+type Posted = Finding | Gap | Notice | Skip | Trouble | Minute | Health
 TICK_S = 0.5
 STORM_ENDS_S = 4000.0  # a storm that goes on is reported again each hour
 _PATIENCE_S = 1.0

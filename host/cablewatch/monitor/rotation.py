@@ -111,7 +111,7 @@ def _shortage(folder: Path, margins: int = 1) -> float:
 @dataclass(slots=True)
 class _File:
     path: Path
-    writer: "formats.CaptureWriter"
+    writer: formats.CaptureWriter
     first_s: float
     last_s: float
     size: int = 0

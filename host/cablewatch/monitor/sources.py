@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from cablewatch import formats
 from cablewatch.core.errors import DeviceError
@@ -24,7 +24,7 @@ from cablewatch.simulation import box
 if TYPE_CHECKING:
     from cablewatch.device.modbus import ModbusSource
 
-_Device: TypeAlias = "DeviceSource | ModbusSource"
+type _Device = "DeviceSource | ModbusSource"
 _RETRY_S = 2.0
 
 

@@ -84,7 +84,7 @@ class Hook:
         words = " ".join(b"".join(said.copy()).decode(errors="replace").split())
         return harmless(f"it ended with status {process.returncode}. {words}".strip())
 
-    def _ends_in_time(self, process: "subprocess.Popen[bytes]", abort: threading.Event) -> bool:
+    def _ends_in_time(self, process: subprocess.Popen[bytes], abort: threading.Event) -> bool:
         deadline_s = time.monotonic() + self._settings.timeout_s
         while not abort.is_set() and time.monotonic() < deadline_s:
             with suppress(subprocess.TimeoutExpired):
@@ -98,13 +98,13 @@ def _give(pipe: IO[bytes], body: str) -> None:
         pipe.write(body.encode() + b"\n")
 
 
-def _hear(pipe: IO[bytes], said: "deque[bytes]") -> None:
+def _hear(pipe: IO[bytes], said: deque[bytes]) -> None:
     with pipe:
         while piece := pipe.read(_QUOTED_BYTES):
             said.append(piece)
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
+def _kill(process: subprocess.Popen[bytes]) -> None:
     """With whatever it started."""
     if sys.platform == "win32":
         process.kill()

@@ -1,13 +1,13 @@
 """Which side of the measuring point a disturbance lies on. Current counts from bus to feeder."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from cablewatch.core.signals import Floats
 from cablewatch.power.phasors import Phasors
 
-Direction: TypeAlias = Literal["forward", "reverse", "unknown"]
+type Direction = Literal["forward", "reverse", "unknown"]
 _LEAST_AGREEMENT = 0.1
 
 

@@ -1,13 +1,11 @@
 """Fundamental phasors, as RMS values."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
 from cablewatch.core.signals import Floats
 
-Phasors: TypeAlias = NDArray[np.complex128]
+type Phasors = NDArray[np.complex128]
 
 
 def fit_phasors(values: Floats, period: float) -> Phasors:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from itertools import count
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -22,7 +22,7 @@ from cablewatch.power.units import parse_unit
 from cablewatch.power.wiring import check_wiring, opening_phasors
 
 _CHANNEL_KEYS = ("currents", "voltages", "line_voltages", "residual_current", "residual_voltage")
-_Plan: TypeAlias = tuple[BaySettings, tuple[str, ...]]
+type _Plan = tuple[BaySettings, tuple[str, ...]]
 """A bay as a site file would give it, with notes on how it was found."""
 
 

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -41,8 +40,8 @@ class ChannelSet:
         return min(self.measured, default=self.residual or 0)
 
 
-_Member: TypeAlias = tuple[int, Reading]
-_Likeness: TypeAlias = Callable[[Label, Reading], object]
+type _Member = tuple[int, Reading]
+type _Likeness = Callable[[Label, Reading], object]
 
 
 def find_sets(labels: list[Label], seen: Survey, to_base: Floats) -> list[ChannelSet]:

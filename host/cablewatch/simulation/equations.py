@@ -9,7 +9,7 @@ matrix with them.
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
@@ -32,12 +32,11 @@ from cablewatch.simulation.network import (
 
 _LEAK_S = 1e-9  # from every node to earth, so that a part switched off still has a voltage
 _CONTACT_OHM = 1e-6  # so that closed switches in parallel share their current
-_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
-def _one_thread(function: _Function) -> _Function:
+def _one_thread[Function: Callable[..., object]](function: Function) -> Function:
     """On matrices this small, BLAS's threads gain nothing and then spin on the other cores."""
-    return cast(_Function, ThreadpoolController().wrap(limits=1, user_api="blas")(function))
+    return cast(Function, ThreadpoolController().wrap(limits=1, user_api="blas")(function))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -10,7 +10,7 @@ import cmath
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -27,7 +27,7 @@ from cablewatch.simulation.substation import BUS, HEAD, MONITORED, NEIGHBOUR, Lo
 from cablewatch.simulation.transmission import ShortCircuit, draw_type, short_circuit
 from cablewatch.simulation.two_ends import FAR_BREAKER, FAR_BUS, Network, draw_network, parts_of
 
-Place: TypeAlias = Literal["line", "neighbour", "bus"]
+type Place = Literal["line", "neighbour", "bus"]
 HARMLESS = ("load", "phase load", "motor", "inrush", "capacitor", "open", "open pole", "close")
 _NEAR_BREAKER = f"{MONITORED} breaker"
 _LINE_SIDE = phases(f"{MONITORED} head"), phases(f"{MONITORED} end")

@@ -7,7 +7,7 @@ current is the wave that left the other end one travel time earlier, less what t
 import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from cablewatch.dsp.compiling import step
 from cablewatch.dsp.vectors import lanes, load, splat, store, total
 from cablewatch.simulation.network import Line
 
-Complex: TypeAlias = NDArray[np.complex128]
+type Complex = NDArray[np.complex128]
 _SKIN_ONSET = 2 * math.pi * 5e3  # below this the current fills the conductor, and loses little
 _POLES = 16  # a whole number of vectors
 _SLOWEST_POLE_S = 1e-4

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +10,7 @@ from numpy.typing import ArrayLike
 from cablewatch.core.signals import Floats
 
 EARTH = "earth"
-Nodes: TypeAlias = tuple[str, ...]
-_Other = TypeVar("_Other")
+type Nodes = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -108,7 +106,7 @@ class Line:
         return EARTH, EARTH
 
 
-Element: TypeAlias = Branch | Capacitor | Line | Switch | Arc | Varistor
+type Element = Branch | Capacitor | Line | Switch | Arc | Varistor
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +123,7 @@ class Current:
     conductor: int = 0
 
 
-Probe: TypeAlias = Voltage | Current
+type Probe = Voltage | Current
 EARTHS: Nodes = (EARTH,) * 3
 
 
@@ -168,9 +166,9 @@ def pi_section(
     ]
 
 
-def lumped(parts: Iterable[_Other | Capacitor]) -> list[_Other | Capacitor]:
+def lumped[Other](parts: Iterable[Other | Capacitor]) -> list[Other | Capacitor]:
     """Capacitors in parallel become one, under the first's name: fewer states, shorter steps."""
-    others: list[_Other] = []
+    others: list[Other] = []
     capacitors: dict[tuple[Nodes, Nodes], Capacitor] = {}
     for part in parts:
         if not isinstance(part, Capacitor):

@@ -4,7 +4,6 @@ import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -14,10 +13,9 @@ from cablewatch.simulation.substation import Cable, Earthing, Feeder, Load, Neut
 EARTHINGS: tuple[Earthing, ...] = ("solid", "resistor", "isolated", "coil")
 HIGH_CURRENT, LOW_CURRENT = EARTHINGS[:2], EARTHINGS[2:]
 _VOLTAGES_KV = (6.0, 6.6, 10.0, 10.0, 11.0, 12.47, 13.8, 15.0, 20.0, 22.0, 24.9, 33.0, 35.0)
-_T = TypeVar("_T")
 
 
-def pick(random: Generator, choices: Sequence[_T]) -> _T:
+def pick[T](random: Generator, choices: Sequence[T]) -> T:
     return choices[int(random.integers(len(choices)))]
 
 

@@ -7,7 +7,6 @@ runs in between, so a breaker, a fuse or a restriking arc is a few lines of ordi
 import math
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -44,9 +43,9 @@ class Change:
     conducts: bool
 
 
-Process: TypeAlias = Generator[Wait, bool, None]
-Control: TypeAlias = Callable[["Solver"], Process]
-Part: TypeAlias = Element | Control
+type Process = Generator[Wait, bool]
+type Control = Callable[["Solver"], Process]
+type Part = Element | Control
 
 
 @dataclass(slots=True, eq=False)

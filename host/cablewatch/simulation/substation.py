@@ -9,7 +9,7 @@ earthing          ├─ the neighbour, laid out alike
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -32,7 +32,7 @@ from cablewatch.simulation.network import (
 )
 from cablewatch.simulation.solver import Part
 
-Earthing: TypeAlias = Literal["solid", "resistor", "isolated", "coil"]
+type Earthing = Literal["solid", "resistor", "isolated", "coil"]
 MONITORED, NEIGHBOUR = "feeder", "neighbour"
 BUS = phases("bus")
 HEAD: tuple[Probe, ...] = (*map(Current, phases(f"{MONITORED} breaker")), *map(Voltage, BUS))

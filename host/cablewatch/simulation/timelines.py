@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -29,7 +28,7 @@ from cablewatch.simulation.substation import (
     substation,
 )
 
-Timeline: TypeAlias = Callable[[float, Generator], tuple[Plant, list[Part]]]
+type Timeline = Callable[[float, Generator], tuple[Plant, list[Part]]]
 """From the mains frequency to a plant, with the equipment and controls that it needs."""
 
 _CHUNK_S = 0.1

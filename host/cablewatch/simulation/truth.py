@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from cablewatch.simulation.events import Fault
 from cablewatch.simulation.solver import Change
 from cablewatch.simulation.substation import MONITORED, Earthing, Plant
 
-ClearedBy: TypeAlias = Literal["self", "breaker", "fuse", "none"]
+type ClearedBy = Literal["self", "breaker", "fuse", "none"]
 
 
 @dataclass(frozen=True, slots=True)

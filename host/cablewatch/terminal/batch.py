@@ -66,7 +66,7 @@ class BatchView:
             self._progress.advance(self._progress.task_ids[0])
 
 
-def _progress(total: int) -> "Progress":
+def _progress(total: int) -> Progress:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

@@ -106,5 +106,5 @@ def _print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None
     table = [headings, *([harmless(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
-        line = "  ".join(map(str.ljust, row, widths)).rstrip()
+        line = "  ".join(map(str.ljust, row, widths, strict=True)).rstrip()
         click.secho(line, bold=row is headings, fg="red" if "ALARM" in row else None)

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from cablewatch.history.levels import Minute
 from cablewatch.history.traces import Trace
 from cablewatch.monitor.meter import Reading
 
-Chart: TypeAlias = dict[str, Any]
+type Chart = dict[str, Any]
 _FULL_SCALE, _MISSING = 32767, -32768
 _MOST_POINTS = 20_000
 _LIVE_S, _LIVE_POINTS = 0.08, 800

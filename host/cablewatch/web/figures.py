@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from cablewatch.web.charts import colour
 LEFT, RIGHT, TOP, BOTTOM = 46, 342, 10, 136  # in a box of 360 by 160
 _RADIUS = {"V": 80, "A": 56}
 _MOST_PHASORS = 8
-Ticks: TypeAlias = list[tuple[float, str]]
+type Ticks = list[tuple[float, str]]
 
 
 @dataclass(frozen=True, slots=True)

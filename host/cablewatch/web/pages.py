@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 import anyio
@@ -20,9 +20,9 @@ from cablewatch.monitor.board import Board
 from cablewatch.web import charts, figures, guard, report, trends
 from cablewatch.web.rendering import STATIC, render, signals_of
 
-Fields: TypeAlias = Mapping[str, str]
+type Fields = Mapping[str, str]
 """A request's path, query and form together."""
-_View: TypeAlias = Callable[[Db, Fields], Response]
+type _View = Callable[[Db, Fields], Response]
 _PAGE, _RECENT = 50, 8
 _MAX_FORM_BYTES = 32_768
 _THREADS = 2  # however many browsers ask, the monitor's own threads keep their turn

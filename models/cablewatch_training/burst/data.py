@@ -31,7 +31,7 @@ class Prepared(Examples):
     kinds: NDArray[np.str_]
     cables: NDArray[np.str_]
 
-    def take(self, rows: Any) -> "Prepared":
+    def take(self, rows: Any) -> Prepared:
         return Prepared(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 

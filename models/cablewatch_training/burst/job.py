@@ -34,7 +34,7 @@ WEIGHTS_FILE = "weights.npz"
 _BUILD = network.whole
 _SIMULATED = "Bursts from cablewatch's travelling-wave solver and from closed forms."
 _MEASURED_SHARE = 0.5
-_FOR_SUMMARIES, _FOR_CALIBRATION = 16_000, 10**7  # the first case of each, so that none is shared
+_FOR_SUMMARIES, _FOR_CALIBRATION = 10**6, 10**7  # the first case of each, so that none is shared
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,11 +51,11 @@ class Recipe:
 
 
 FULL = Recipe(
-    summaries=96_000,
-    on_summaries=Schedule(6_000, 3e-3, batch=256, weight_decay=0.1),
-    bursts=8_000,
-    training=Schedule(450, 3e-3),
-    test_bursts=2_000,
+    summaries=300_000,
+    on_summaries=Schedule(24_000, 3e-3, batch=256, weight_decay=0.1),
+    bursts=64_000,
+    training=Schedule(6_000, 2e-3, batch=128),
+    test_bursts=3_000,
     copies=2_000,
     folds=4,
     fine_tuning=Schedule(200, 1e-3),

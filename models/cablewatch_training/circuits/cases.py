@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -18,7 +17,7 @@ from cablewatch.simulation.sheaths.surveys import Clamps, Conditions, Survey, si
 from cablewatch.simulation.sheaths.tunnels import Layout, log_uniform
 from cablewatch_training.circuits.sketches import decoy, sketch
 
-Maker: TypeAlias = Callable[[Generator], Survey]
+type Maker = Callable[[Generator], Survey]
 TRAINING, TUNING, TESTING = range(3)
 """Part of each survey's seed, which keeps the three sets apart."""
 LOW_LOAD_A = (20.0, 100.0)

@@ -85,7 +85,7 @@ def _each_method(own: list[Outcome], scorer: Callable[..., Any]) -> dict[str, An
 
 def _details(own: list[Outcome]) -> dict[str, Any]:
     def errors(truth: list[str], answers: list[str], _groups: list[str]) -> int:
-        return sum(map(str.__ne__, truth, answers))
+        return sum(map(str.__ne__, truth, answers, strict=True))
 
     by_condition = {}
     for condition in sorted({condition for o in own for condition in o.conditions}):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -19,7 +19,7 @@ from cablewatch.simulation.cases import Truth
 from cablewatch_training.incipient import augment, simulated
 from cablewatch_training.incipient.records import Record, first_window
 
-Row: TypeAlias = tuple[NDArray[Any], int, str]
+type Row = tuple[NDArray[Any], int, str]
 _CUT_SHORT_SHARE = 0.2
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from cablewatch_training.calibration import fit_temperature
 from cablewatch_training.incipient.data import Trial
 from cablewatch_training.incipient.scoring import Answer, answer
 
-Prediction: TypeAlias = tuple[Trial, NDArray[np.float32] | None]
+type Prediction = tuple[Trial, NDArray[np.float32] | None]
 # In order of preference: the less the rule overrules the network, the better.
 _LINGERING = (None, 0.9, 0.8, 0.7, 0.65, 0.6, 0.55, 0.5, 0.4)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -20,7 +20,7 @@ from cablewatch.simulation.plants import pick
 from cablewatch_training.short_circuit import grid_records, records
 from cablewatch_training.short_circuit.records import INPUTS, ROWS, Inputs
 
-Row: TypeAlias = tuple[NDArray[Any], int, str]
+type Row = tuple[NDArray[Any], int, str]
 _DURATION_S = 0.145
 
 

@@ -1,7 +1,7 @@
 """Simulated records of the wide family, labelled by what was simulated, through varied sensors."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -17,7 +17,7 @@ from cablewatch.simulation import cases, family
 from cablewatch.simulation.plants import log_uniform, pick
 from cablewatch.simulation.transmission import label_of
 
-Inputs: TypeAlias = Literal["both", "voltage", "current"]
+type Inputs = Literal["both", "voltage", "current"]
 INPUTS: tuple[Inputs, ...] = ("both", "voltage", "current")
 ROWS = {"both": slice(0, 6), "voltage": slice(3, 6), "current": slice(0, 3)}
 _NAMES = ("Ia", "Ib", "Ic", "Va", "Vb", "Vc")

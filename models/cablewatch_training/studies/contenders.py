@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import keras
 import numpy as np
@@ -15,10 +15,10 @@ from cablewatch_training import networks
 from cablewatch_training.examples import Examples
 from cablewatch_training.fitting import Schedule, fit
 
-Probabilities: TypeAlias = NDArray[np.float32]
-View: TypeAlias = Callable[[Any], NDArray[Any]]
+type Probabilities = NDArray[np.float32]
+type View = Callable[[Any], NDArray[Any]]
 """Picks what a contender is given from a set of examples, as (examples, steps, channels)."""
-Network: TypeAlias = Callable[..., keras.Model]
+type Network = Callable[..., keras.Model]
 """Takes a shape and a number of classes, with `stride` and `pool` by keyword."""
 
 

@@ -1,7 +1,6 @@
 """Generated rows: SMOTE, and the rules that every method's rows must keep."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from cablewatch.diagnoses.substation.profile import Scale
 from cablewatch_training.substation.profiling import levels
 from cablewatch_training.substation.rows import Labels
 
-Sampler: TypeAlias = Callable[[Labels, np.random.Generator], tuple[Floats, Labels]]
+type Sampler = Callable[[Labels, np.random.Generator], tuple[Floats, Labels]]
 """Gives a row for each label that is asked for, with the label that the row has."""
 _NEIGHBOURS = 5
 _COPY = 0.1
@@ -63,7 +62,7 @@ def generate(
         if not len(wanted):
             break
         made, got = sample(wanted, random)
-        made = np.stack(list(map(_possible, scale.columns, made.T)), axis=1)
+        made = np.stack(list(map(_possible, scale.columns, made.T, strict=True)), axis=1)
         keep = (got == wanted) & (cdist(scale.points(made), points).min(axis=1) > _COPY * spacing)
         rows, labels = np.vstack([rows, made[keep]]), np.append(labels, got[keep])
     return rows, labels

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,11 +17,11 @@ from cablewatch_training.substation.rows import Labelled, Labels
 
 NONE, SMOTE, CTGAN, SA_CTGAN = AUGMENTATIONS = ("none", "SMOTE", "CTGAN", "SA-CTGAN")
 TREES, ALEXNET = LEARNERS = ("trees", "AlexNet")
-Method: TypeAlias = tuple[str, str]
+type Method = tuple[str, str]
 """A learner and an augmentation."""
 METHODS = tuple((learner, kind) for kind in AUGMENTATIONS for learner in LEARNERS)
 """From the simplest, which wins a tie."""
-Made: TypeAlias = tuple[Floats, Labels]
+type Made = tuple[Floats, Labels]
 
 
 @dataclass(frozen=True, slots=True)

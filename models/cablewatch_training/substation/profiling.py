@@ -21,7 +21,7 @@ _ROUNDS, _WRONG_SIGMAS = 4, 4.0
 
 
 def describe(data: Labelled) -> tuple[Column, ...]:
-    return tuple(map(_column, data.channels, data.rows.T))
+    return tuple(map(_column, data.channels, data.rows.T, strict=True))
 
 
 def levels(column: Column) -> tuple[float, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,8 @@ from cablewatch.formats.sources import parts
 from cablewatch.formats.table.roles import names_index
 from cablewatch.simulation.box.plant import STATES, labelled_rows
 
-Labels: TypeAlias = NDArray[np.intp]
-Say: TypeAlias = Callable[[str], None]
+type Labels = NDArray[np.intp]
+type Say = Callable[[str], None]
 LEAST_ROWS = 3
 """Of a state: one to score, one to choose by and one to learn from."""
 MOST_ROWS, MOST_STATES, MOST_INDICATORS, MOST_CATEGORIES = 2000, 32, 128, 32
@@ -47,7 +47,7 @@ class Labelled:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, which: NDArray[Any]) -> "Labelled":
+    def take(self, which: NDArray[Any]) -> Labelled:
         return replace(
             self, rows=self.rows[which], labels=self.labels[which], groups=self.groups[which]
         )

@@ -22,7 +22,7 @@ _ALLOWANCE = 5
 _ALLOWANCE_EVERY_S = 10.0
 
 
-def load(site: Site) -> "Bursts":
+def load(site: Site) -> Bursts:
     return Bursts(site, Judge(load_model(NAME, CONTRACT, site.models.get(NAME)), site.burst))
 
 

@@ -16,7 +16,7 @@ from cablewatch.inference.model import Model, load_model
 from cablewatch.power.bays import Bay
 
 
-def load(site: Site) -> "Circuits":
+def load(site: Site) -> Circuits:
     return Circuits(site, load_model(NAME, CONTRACT, site.models.get(NAME)))
 
 

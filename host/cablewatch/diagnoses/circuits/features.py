@@ -9,7 +9,7 @@ step, the angle reference or the order of the columns.
 
 from functools import cache
 from itertools import combinations, pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from cablewatch.diagnoses.circuits.traces import Indices, Phasors, Traces, cosin
 
 CONTRACT = "candidate-circuits-1"
 WIDTH = 100
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 _TINY = 1e-30
 _OCTAVES = (0, 8, 16, 32, 64, 128, 1 << 30)
 _RIDGES = (0.01, 0.2)

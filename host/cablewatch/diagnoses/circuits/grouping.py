@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,7 @@ from cablewatch.inference.model import Classifier
 
 ROWS = 96
 CONTRACT = Contract(features.CONTRACT, (ROWS, features.WIDTH), (), ("log_odds_of_one_circuit",))
-Names: TypeAlias = frozenset[str]
+type Names = frozenset[str]
 # Chosen on the tuning surveys, as the thresholds in `verdict` were.
 _TRIPLE_CREDIT = 3.0
 _PAIR_CREDIT = 1.5

@@ -1,15 +1,15 @@
 """Sheath currents over time, and their conditioning."""
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cablewatch.core.signals import Floats
 
-Phasors: TypeAlias = NDArray[np.complex128]
-Indices: TypeAlias = NDArray[np.intp]
+type Phasors = NDArray[np.complex128]
+type Indices = NDArray[np.intp]
 MOST_POINTS = 400
 _SPIKE_STEPS = 8.0
 _TURNING_PASSES = 3
@@ -32,12 +32,12 @@ class Traces:
     def duration_s(self) -> float:
         return self.points * self.step_s
 
-    def of(self, channels: Indices) -> "Traces":
+    def of(self, channels: Indices) -> Traces:
         angles = None if self.angles is None else self.angles[channels]
         names = tuple(self.names[k] for k in channels)
         return replace(self, names=names, rms_a=self.rms_a[channels], angles=angles)
 
-    def during(self, points: slice) -> "Traces":
+    def during(self, points: slice) -> Traces:
         angles = None if self.angles is None else self.angles[:, points]
         return replace(self, rms_a=self.rms_a[:, points], angles=angles)
 

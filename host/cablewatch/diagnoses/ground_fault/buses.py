@@ -41,7 +41,7 @@ class Bus:
     def feeder_rows(self) -> list[slice]:
         sizes = [len(bay.currents) + bool(bay.residual_current) for bay in self.feeders]
         edges = np.cumsum([len(self.voltages) + bool(self.residual_voltage), *sizes])
-        return list(map(slice, edges[:-1], edges[1:]))
+        return list(map(slice, edges[:-1], edges[1:], strict=True))
 
     def neutral_weights(self, gains: Floats) -> Floats:
         """What multiplies the rows to give U0. `gains` are those of `phase_gains`."""

@@ -26,7 +26,7 @@ _AT_REST = 0.2  # of the fault's own shift
 _SURE = 0.97
 
 
-def load(site: Site) -> "GroundFault":
+def load(site: Site) -> GroundFault:
     return GroundFault(site, load_model(NAME, CONTRACT, site.models.get(NAME)))
 
 

@@ -5,7 +5,7 @@ the phases can see, and some recorders hold no phases at all. So this one watche
 sequence, down to its noise.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ _RECENT_MULTIPLE = 3.0
 _RECENT_LAGS = np.arange(3, 8)[:, None]
 _REMEMBERED_CYCLES = 100
 _STEADY_SHARE = 0.03
-_Flags: TypeAlias = NDArray[np.bool_]
+type _Flags = NDArray[np.bool_]
 
 
 class Firing(NamedTuple):

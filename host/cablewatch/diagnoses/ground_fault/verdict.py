@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ from cablewatch.diagnoses.ground_fault.phase import PhaseFit, find_phase
 from cablewatch.diagnoses.ground_fault.resistance import bus_resistance_ohm, feeder_resistance_ohm
 from cablewatch.power.phasors import cycle_mean
 
-Network: TypeAlias = Callable[[NDArray[np.float32]], NDArray[np.float32]]
+type Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 """From the table of features to, for each row, its score and then each feature's share in it."""
 LEAST_CYCLES = 1.25
 _LEAST_CONFIDENCE, _LEAST_CONFIDENCE_ALONE = 0.7, 0.9

@@ -34,7 +34,7 @@ CONTRACT = Contract(
 LINGERING = "lingering_neutral_share"
 
 
-def load(site: Site) -> "Incipient":
+def load(site: Site) -> Incipient:
     return Incipient(site, load_model(NAME, CONTRACT, site.models.get(NAME)))
 
 

@@ -1,7 +1,7 @@
 """What an engineer would read off the record: phase, direction, size, duration, what came after."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from cablewatch.power.phasors import Phasors
 _ACTIVE_SHARE = 0.15
 _STRIKE = 4.0
 _UNDISTURBED, _RECOVERY = 0.025, 0.1  # motors draw a little more after a dip
-Ending: TypeAlias = Literal["self", "protection", "unknown"]
+type Ending = Literal["self", "protection", "unknown"]
 
 
 @dataclass(frozen=True, slots=True)

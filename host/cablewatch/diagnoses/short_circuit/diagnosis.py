@@ -33,7 +33,7 @@ _AFTERMATH_S = 0.03
 _TRIPPED_S = 10.0  # for so long after a fault, silence is its breaker's doing
 
 
-def load(site: Site) -> "ShortCircuit":
+def load(site: Site) -> ShortCircuit:
     model = load_model(NAME, CONTRACT, site.models.get(NAME))
     limits = model.card.metrics.get(FAMILIAR, {}).get("limits", {})
     return ShortCircuit(site, model.probabilities, limits, model.identity)

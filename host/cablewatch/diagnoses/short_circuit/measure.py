@@ -1,7 +1,7 @@
 """What an engineer would read off the record: direction, size, distance, and what came after."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from cablewatch.power.direction import Direction, energy_direction, power_flows_
 from cablewatch.power.distance import LineEnd, from_one_end
 from cablewatch.power.sequences import POSITIVE, to_sequences
 
-Aftermath: TypeAlias = Literal["opened", "load lost", "carried on", "unknown"]
+type Aftermath = Literal["opened", "load lost", "carried on", "unknown"]
 _SETTLING_CYCLES, _FASTEST_BREAKER_CYCLES = 0.5, 2.2
 _SATURATED = 0.12  # second harmonic over fundamental
 _REACH = 1.2  # of the line's length: nearer than this, a fault may be on the line

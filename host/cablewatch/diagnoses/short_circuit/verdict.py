@@ -6,7 +6,6 @@ the confidence. On any other input the symmetrical components decide alone.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +20,7 @@ from cablewatch.diagnoses.short_circuit.timeline import Fault
 from cablewatch.power.sequences import POSITIVE, to_sequences
 
 LABELS = (*TYPES, NONE)
-Network: TypeAlias = Callable[[NDArray[np.float32]], NDArray[np.float32]]
+type Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 _LEAST_SHARE = 0.01  # that either judge gives any type, so that neither has a veto
 _LEAST_CONFIDENCE, _MOST_ALONE, _MOST_DISAGREEING = 0.45, 0.9, 0.75
 _MARGINAL = 1.5

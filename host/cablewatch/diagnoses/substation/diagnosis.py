@@ -36,7 +36,7 @@ _STRANGE_SITE = (
 )
 
 
-def load(site: Site) -> "Substation":
+def load(site: Site) -> Substation:
     home = model_home(NAME, site.models.get(NAME))
     # Each model chooses its own inputs and labels, so only the way they are prepared is fixed.
     model = load_model(NAME, msgspec.structs.replace(read_card(home).contract, name=CONTRACT), home)

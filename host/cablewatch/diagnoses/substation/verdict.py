@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.substation.columns import UNKNOWN
 from cablewatch.diagnoses.substation.profile import Fit, Mask, Space
 
-Predict: TypeAlias = Callable[[NDArray[np.float32]], NDArray[np.float32]]
+type Predict = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 """From inputs shaped (examples, inputs) to probabilities shaped (examples, states)."""
 _BEYOND = 1.0
 """How far outside its training range a reading may lie, as a share of that range."""

@@ -90,7 +90,7 @@ def parse_config(text: str) -> Config:
         return _parse(lines)
     except InputError:
         raise
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise lines.error() from None
 
 

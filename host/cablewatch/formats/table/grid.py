@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from cablewatch.core.errors import InputError
 from cablewatch.formats.clock import is_stamp
 from cablewatch.formats.parts import MAX_CHANNELS
 from cablewatch.formats.table.numbers import is_blank, is_number
 
-Row: TypeAlias = Sequence[str]
+type Row = Sequence[str]
 
 HEAD_ROWS = 2000
 """How many rows are searched for the layout, unless the header is longer than half of them."""

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from cablewatch.formats.parts import Options, check_channel_count
 from cablewatch.formats.timebase import UnevenTimesError, even_runs
 from cablewatch.formats.units import seconds_in, split_unit
 
-Title: TypeAlias = tuple[str, str]
+type Title = tuple[str, str]
 """A column's name and unit; either may be empty."""
 
 PROBE_ROWS = 1024

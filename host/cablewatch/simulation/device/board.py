@@ -30,7 +30,7 @@ def crc32(state: bytearray, data: _Bytes, start: int, count: int) -> None:
     state[:] = crc.to_bytes(4, "little")
 
 
-def accumulate(sums: bytearray, ring: _Bytes, job: "array[int]") -> int:
+def accumulate(sums: bytearray, ring: _Bytes, job: array[int]) -> int:
     position, scans, channels, phase, step, ring_mask, mask, flip = job
     words = np.frombuffer(ring, "<u2")[(position + np.arange(scans * channels)) & ring_mask]
     codes = ((words & mask) ^ flip).reshape(scans, channels)

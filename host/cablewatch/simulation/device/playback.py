@@ -34,7 +34,7 @@ class Playback:
     """What is left out, in words."""
 
     @classmethod
-    def of(cls, recording: Recording) -> "Playback":
+    def of(cls, recording: Recording) -> Playback:
         """Raises InputError for a recording that cannot be played."""
         waveform = _choose(recording)
         values, rate_hz = waveform.values, waveform.rate_hz

@@ -1,7 +1,7 @@
 """Random loads and voltages: what drives the sheath currents over time."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -10,7 +10,7 @@ from cablewatch.core.signals import Floats
 from cablewatch.simulation.sheaths.network import POSITIVE_SEQUENCE, Phasors
 from cablewatch.simulation.sheaths.tunnels import Range, log_uniform
 
-Mode: TypeAlias = Literal["different", "same", "standby"]
+type Mode = Literal["different", "same", "standby"]
 
 
 @dataclass(frozen=True, slots=True)

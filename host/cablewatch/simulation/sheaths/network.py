@@ -8,7 +8,7 @@ the cable on which it starts.
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,8 @@ from scipy.constants import epsilon_0, mu_0
 
 from cablewatch.core.signals import Floats
 
-Phasors: TypeAlias = NDArray[np.complex128]
-Bonding: TypeAlias = Literal["cross", "solid", "single_point"]
+type Phasors = NDArray[np.complex128]
+type Bonding = Literal["cross", "solid", "single_point"]
 POSITIVE_SEQUENCE = np.exp(-2j * np.pi / 3 * np.arange(3))
 _STRETCHES = 6
 

@@ -1,15 +1,15 @@
 """Random tunnels: how the circuits lie, how long their sections are and how they are earthed."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
 
 from cablewatch.simulation.sheaths.network import Bonding, Cable, Circuit, Tunnel
 
-Range: TypeAlias = tuple[float, float]
-Laying: TypeAlias = Literal["flat", "trefoil", "mixed"]
+type Range = tuple[float, float]
+type Laying = Literal["flat", "trefoil", "mixed"]
 LAYINGS: tuple[Laying, ...] = ("flat", "trefoil", "mixed")
 _SHAPES = {"flat": np.array([0, 1, 2], complex), "trefoil": np.array([0, 0.5 + 0.75**0.5 * 1j, 1])}
 _AISLE_M = 1.5

@@ -71,7 +71,7 @@ def test_the_two_ends_of_a_220_kv_line(data_dir):
 
 
 def test_one_end_beside_the_relays_own_estimate(data_dir):
-    """Its settings are secondary ohms for a line of length 1, on which it placed the fault at 0.84."""
+    """Its settings are secondary ohms for a line of length 1. It placed the fault at 0.84."""
     z1, z0 = (
         2.5 * size * np.exp(1j * np.radians(deg)) for size, deg in ((1.78, 75.1), (5.71, 72.1))
     )

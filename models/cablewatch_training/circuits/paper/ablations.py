@@ -1,7 +1,7 @@
 """The paper's measures of a clustering (its section 4.4), and its linear baselines."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh
@@ -13,7 +13,7 @@ from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.circuits.paper.medoids import k_medoids
 from cablewatch_training.circuits.scoring import Labels, accuracy, matched
 
-Metric: TypeAlias = Callable[[Floats], Floats]
+type Metric = Callable[[Floats], Floats]
 _MEASURES = ("precision", "recall", "f1", "ari", "nmi", "silhouette", "davies_bouldin")
 
 

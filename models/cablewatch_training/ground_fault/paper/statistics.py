@@ -1,14 +1,14 @@
 """The paper's scores and significance tests (its section 4)."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 from sklearn.metrics import accuracy_score, cohen_kappa_score, f1_score
 
-Folds: TypeAlias = Sequence[NDArray[np.intp]]
+type Folds = Sequence[NDArray[np.intp]]
 """Labels or answers for the cases that each fold held out."""
 _RESAMPLES = 10_000
 _SCORES = {
@@ -23,7 +23,7 @@ def describe(truth: Folds, answers: Folds) -> dict[str, Any]:
     draws = np.random.default_rng(0).integers(len(truth), size=(_RESAMPLES, len(truth)))
     described: dict[str, Any] = {}
     for name, score in _SCORES.items():
-        values = np.array(list(map(score, truth, answers)))
+        values = np.array(list(map(score, truth, answers, strict=True)))
         interval = np.percentile(values[draws].mean(axis=1), [2.5, 97.5])
         described[name] = round(float(values.mean()), 4)
         described[f"{name}_deviation"] = round(float(values.std(ddof=1)), 4)
@@ -37,7 +37,9 @@ def compare(truth: Folds, ours: Folds, theirs: Folds, folds: int) -> dict[str, A
     One repeat holds each case once, as McNemar's test needs. Folds share training cases, so
     Wilcoxon's p is smaller than independent trials would give.
     """
-    accuracies = np.array([list(map(accuracy_score, truth, each)) for each in (ours, theirs)])
+    accuracies = np.array(
+        [list(map(accuracy_score, truth, each, strict=True)) for each in (ours, theirs)]
+    )
     gains = accuracies[0] - accuracies[1]
     labels, one, other = (np.concatenate(each[:folds]) for each in (truth, ours, theirs))
     only_ours = int(((one == labels) & (other != labels)).sum())
