@@ -11,13 +11,16 @@ from cablewatch.cli.doctor import doctor
 from cablewatch.cli.events import events
 from cablewatch.cli.flash import flash
 from cablewatch.cli.info import info
+from cablewatch.cli.locate import locate
 from cablewatch.cli.simulate import simulate
 from cablewatch.cli.tune import tune
 
 
-@click.group(
-    commands=[analyze, circuits, convert, decompose, doctor, events, flash, info, simulate, tune]
-)
+_FOR_FILES = [analyze, circuits, convert, decompose, events, info, locate, tune]
+_FOR_DEVICES = [doctor, flash, simulate]
+
+
+@click.group(commands=_FOR_FILES + _FOR_DEVICES)
 @click.version_option(__version__)
 def main() -> None:
     """Diagnose cable and feeder faults from recordings. For a live device, run host-monitor."""

@@ -327,8 +327,8 @@ _SERVICE: dict[str, type[_Table]] = {
 
 
 def _unknown_key(key: str, table: str) -> str:
-    tables = {"bay": BaySettings, "source": Source, "channel": ChannelSettings, "line": Line}
-    tables |= {"modbus": Modbus, "register": Register}
+    tables: dict[str, Any] = {"bay": BaySettings, "source": Source, "channel": ChannelSettings}
+    tables |= {"line": Line, "modbus": Modbus, "register": Register}
     known = {**tables, **_SERVICE}.get(table, Site).__struct_fields__
     if key == "channel" and table != "source":
         return "a channel belongs to a source: write [[source.channel]] below its [[source]]"

@@ -85,9 +85,10 @@ def _swapped(
         seen.distortion[found.measured].mean() + np.ptp(abs(phasors)) / abs(phasors).mean()
         for found, phasors in ((current, amps), (voltage, volts))
     )
-    if _usual(size_v) and size_a < _MOST_LOAD_A:
+    if _usual(float(size_v)) and size_a < _MOST_LOAD_A:
         return bool(size_a > _LEAST_MEDIUM_V and rough_v > max(3 * rough_a, 0.08))
-    return bool(rough_v >= 0.9 * rough_a - 0.002 and (size_a > _LEAST_MEDIUM_V or _usual(size_a)))
+    like_volts = size_a > _LEAST_MEDIUM_V or _usual(float(size_a))
+    return bool(rough_v >= 0.9 * rough_a - 0.002 and like_volts)
 
 
 def _usual(size_v: float) -> bool:

@@ -162,7 +162,7 @@ def _believable(found: ChannelSet, seen: Survey, to_base: Floats) -> bool:
     phasors = seen.phasors[found.measured] * to_base[found.measured] * signs
     if found.clue == Clue.DOUBTFUL:
         large = found.quantity == "current" or abs(phasors).min() > _LEAST_UNNAMED_V
-        return len(phasors) == 3 and large and bool(rotation(phasors))
+        return bool(len(phasors) == 3 and large and rotation(phasors))
     if len(phasors) == 3:
         return found.clue < Clue.NUMBER or found.quantity == "voltage" or not in_line(phasors)
     if found.between_lines:

@@ -245,7 +245,7 @@ def _capacitor(random: Generator, on_bus: bool) -> Case:
 def _transformer(random: Generator, plant: Plant, on: bool) -> list[Part]:
     remanence = (
         cmath.rect(random.uniform(0.0, 0.7), random.uniform(0.0, math.tau)) * ROTATION
-    ).real
+    ).real.tolist()
     rated_a, resistance = log_uniform(random, 8.0, 200.0), log_uniform(random, 0.005, 0.05)
     return events.transformer(plant, "unit", _on_feeder(random), rated_a, remanence, resistance, on)
 

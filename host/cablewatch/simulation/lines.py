@@ -85,7 +85,7 @@ def _lag_basis(step_s: float) -> tuple[Floats, Complex, Floats]:
     # Near half the rate of stepping no sampled filter can follow the phase.
     trust = np.tile(1 / (1 + (2 * radians) ** 2), 2)
     fit = np.linalg.pinv(np.vstack([basis.real, basis.imag]) * trust[:, None], 1e-9) * trust
-    return decays, 1j * radians / step_s, fit
+    return decays, np.asarray(1j * radians / step_s, complex), fit
 
 
 def _lag_response(decays: Floats, z: Complex | complex) -> Complex:

@@ -54,7 +54,7 @@ def anything(random: Generator) -> Survey:
         digit_a = random.choice([0.01, 0.1])
         sizes = np.round(np.abs(survey.phasors) / digit_a) * digit_a
         angles = np.radians(np.round(np.angle(survey.phasors, deg=True), 1))
-        survey = replace(survey, phasors=sizes * np.exp(1j * angles))
+        survey = replace(survey, phasors=np.asarray(sizes * np.exp(1j * angles), complex))
     return survey
 
 
@@ -68,7 +68,7 @@ def _any_conditions(random: Generator) -> Conditions:
     counts, shares = [2, 3, 4, 5, 6, 8, 12, 16], [0.14, 0.17, 0.48, 0.09, 0.07, 0.04, 0.007, 0.003]
     layout = Layout(
         circuits=int(random.choice(counts, p=shares)),
-        imbalance=random.choice([0, 0.02, 0.05, 0.1, 0.2]) if sometimes(0.3) else None,
+        imbalance=random.choice([0.0, 0.02, 0.05, 0.1, 0.2]).item() if sometimes(0.3) else None,
         interleaved=sometimes(0.15),
         others=(bondings[random.integers(2)],) * sometimes(0.08),
     )
@@ -97,7 +97,7 @@ def _any_conditions(random: Generator) -> Conditions:
     if loading.mode == "same" and sometimes(0.25):  # in parallel, so that they share it evenly
         each_a = random.uniform(*loading.current_a)
         loading = replace(loading, current_a=(0.98 * each_a, 1.02 * each_a))
-    clamps = Clamps(reversed_share=random.choice([0, 0.1, 0.5], p=[0.8, 0.1, 0.1]))
+    clamps = Clamps(reversed_share=float(random.choice([0, 0.1, 0.5], p=[0.8, 0.1, 0.1])))
     if sometimes(0.5):
         clamps = replace(
             clamps,

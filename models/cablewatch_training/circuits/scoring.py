@@ -54,7 +54,7 @@ def accuracy(shares: Sequence[float]) -> dict[str, Any]:
 
 def matched(truth: Labels, found: Labels) -> Labels:
     """The found labels renamed to agree best with the true ones. One with no match gets -2."""
-    overlap = np.zeros((max(found.max(), 0) + 1, max(truth.max(), 0) + 1))
+    overlap = np.zeros((found.max(initial=0) + 1, truth.max(initial=0) + 1))
     both = (found >= 0) & (truth >= 0)
     np.add.at(overlap, (found[both], truth[both]), 1)
     names = np.full(len(overlap), -2)

@@ -42,7 +42,7 @@ def _followers(
         "star": np.resize(POSITIVE_SEQUENCE, count),
         "common": np.ones(count),
         "any": np.exp(2j * np.pi * random.random(count)),
-    }[shape]
+    }[str(shape)]
     scatter = log_uniform(random, (0.02, 0.5) if alike else (0.1, 0.7))
     gains = angles * np.exp(scatter * random.standard_normal(2 * count).view(complex))
     coupling = random.standard_normal((count, 2 * sources)).view(complex)

@@ -63,7 +63,7 @@ def describe(traces: Traces, members: Indices) -> NDArray[np.float32]:
         )
         parts += [
             _log(np.diag(slow).real / (np.abs(means) ** 2 + _TINY), 1e-9)[members] + 1.5,
-            _by_side(_between_phasors(means, slow, whitened), members),
+            _by_side(_between_phasors(means.astype(complex), slow, whitened), members),
             triple * _flatness(whitened, members)[:, None],
             triple * _sequences([np.outer(means, means.conj()), slow, whitened], members),
         ]

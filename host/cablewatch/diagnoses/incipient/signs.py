@@ -65,7 +65,7 @@ def find_signs(event: Event) -> Signs:
         overcurrent=bool(np.abs(event.values[:3, after]).max() > _OVERCURRENT * event.load_a),
         fault_level=flows and (loaded or mains_later) and stands_out and _fault_level(event, dip),
         earth=earth or (neutral_seen and _neutral_moves(event)),
-        askew=neutral_seen and abs(np.exp(1j * np.angle(event.before[3:])).mean()) > _ASKEW,
+        askew=bool(neutral_seen and abs(np.exp(1j * np.angle(event.before[3:])).mean()) > _ASKEW),
         balanced=_balanced(telling, cycles, event.period),
         dip=dip,
     )

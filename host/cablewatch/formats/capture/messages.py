@@ -88,9 +88,9 @@ def decode_block(data: memoryview, streams: Mapping[int, Stream]) -> Block:
     stream = streams[stream_id]
     end = _FIELDS.size + size
     # The copies are aligned and writable, which compiled kernels expect.
-    samples = np.frombuffer(data[_FIELDS.size : end], dtype.decode())
+    flat = np.frombuffer(data[_FIELDS.size : end], dtype.decode())
     has_times = stream.kind == "table"  # as one more channel, the last
-    samples = samples.reshape(len(stream.channels) + has_times, -1).copy()
+    samples = flat.reshape(len(stream.channels) + has_times, -1).copy()
     phasors = None
     if flags & _HAS_PHASORS:
         start = end + -size % _LENGTH.size + _LENGTH.size

@@ -21,7 +21,7 @@ def k_medoids(distances: Floats, clusters: int) -> Indices:
         new_cost, point, place = min(swaps)
         if new_cost >= cost:
             break
-        cost, medoids[place] = new_cost, point
+        cost, medoids[place] = np.float64(new_cost), point
     _, firsts, labels = np.unique(
         distances[medoids].argmin(axis=0), return_index=True, return_inverse=True
     )
