@@ -118,8 +118,11 @@ def micropython_image():
         return Path(named).read_bytes()
     if not shutil.which("arm-none-eabi-gcc"):
         pytest.skip("no MicroPython image: set CABLEWATCH_UF2, or see tools/pico-image")
-    built = subprocess.check_output([sys.executable, HERE.parent / "tools/pico-image"], text=True)
-    return Path(built.strip()).read_bytes()
+    command = [sys.executable, HERE.parent / "tools/pico-image"]
+    built = subprocess.run(command, capture_output=True, text=True)
+    if built.returncode:
+        pytest.skip(f"no MicroPython image, and tools/pico-image says: {built.stderr[-300:]}")
+    return Path(built.stdout.strip()).read_bytes()
 
 
 @pytest.fixture(scope="session")

@@ -133,7 +133,7 @@ def _accumulate(x: int, at: int, sums: object, ring: ptr16, job: ptr32) -> int:
     first_wave = int(ptr16(_WAVE))
     add = _add
     rails = 0
-    for channel in range(int(len(sums)) >> 5):
+    for channel in range(int(len(sums)) >> 5):  # noqa: RUF046 (to viper, a call gives an object)
         at = int(ring) + 2 * ((position + channel) & ring_mask)
         end = at + stride * scans
         wave = first_wave
