@@ -33,6 +33,10 @@ if TYPE_CHECKING:
 @click.option(
     "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes.  [default: as pays]"
 )
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option(
+    "--resume", metavar="FILE", help="Keep the progress in this file, and go on from what it holds."
+)
 @file_options
 def analyze(
     paths: tuple[str, ...],
@@ -42,6 +46,8 @@ def analyze(
     csv_path: str | None,
     report_path: str | None,
     jobs: int | None,
+    scheduler: str | None,
+    resume: str | None,
     **file: Any,
 ) -> None:
     """Run every diagnosis that fits on recordings, and on folders of them."""
@@ -51,10 +57,12 @@ def analyze(
     if unknown := [name for name in only if name not in diagnoses.OBSTACLES]:
         known = ", ".join(diagnoses.OBSTACLES)
         raise click.UsageError(f"There is no diagnosis {unknown[0]!r}: choose from {known}.")
+    if scheduler and jobs:
+        raise click.UsageError("--jobs is for this machine; a cluster uses all its workers.")
     job = batch.Job(load_site(site_path) if site_path else None, only, file, bool(report_path))
     sources = batch.expand(paths)
     with ExitStack() as stack:
-        outcomes = batch.analyze_files(sources, job, jobs)
+        outcomes = batch.analyze_files(sources, job, jobs, scheduler, resume)
         if csv_path:
             outcomes = _also_to_csv(outcomes, stack.enter_context(_create(csv_path)))
         if report_path:

@@ -238,16 +238,14 @@ def for_source(site: Site, port: str) -> Site:
         raise InputError(f"the site file has bays for {ports}, and {port} is none of these")
     sources = own or site.source
     keys = {None, *(key for source in sources for key in (source.port, source.name))}
-    return msgspec.structs.replace(
-        site,
-        source=sources,
-        bay=tuple(bay for bay in site.bay if bay.source in keys),
-        history=HistorySettings(),
-        alarms=AlarmSettings(),
-        captures=None,
-        mqtt=None,
-        hook=None,
-    )
+    bays = tuple(bay for bay in site.bay if bay.source in keys)
+    return msgspec.structs.replace(for_analysis(site), source=sources, bay=bays)
+
+
+def for_analysis(site: Site) -> Site:
+    """Without the service's settings, which may hold an account's name or a secret."""
+    defaults = {"history": HistorySettings(), "alarms": AlarmSettings()}
+    return msgspec.structs.replace(site, **defaults, captures=None, mqtt=None, hook=None)
 
 
 def load_site(path: str | Path) -> Site:

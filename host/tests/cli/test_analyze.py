@@ -3,21 +3,31 @@
 import csv
 import json
 import os
+import signal
+import socket
+import sqlite3
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from distributed import LocalCluster
 
 from cablewatch import batch
+from cablewatch.batch import processes
+from cablewatch.batch.jobs import analyze_file
+from cablewatch.batch.ordered import in_order
 from cablewatch.cli.analyze import analyze
 from cablewatch.core.findings import Finding
 from cablewatch.formats.convert import Wishes, convert
 from cablewatch.formats.parts import Options
+from cablewatch.terminal.batch import BatchView
 from cablewatch.terminal.tables import worth_a_row
 
 RATE_HZ = 4000
@@ -181,17 +191,88 @@ def test_several_processes_give_what_one_gives(folder):
     assert objects(folder, "--jobs", 2, status=1) == objects(folder, "--jobs", 1, status=1)
 
 
-def test_a_file_that_kills_its_process_is_the_only_one_lost(monkeypatch):
-    def in_processes(waiting, _job, _workers):
-        while waiting:
-            if "huge" in list(waiting)[:2]:
-                raise BrokenProcessPool
-            yield batch.Outcome(waiting.popleft())
+def test_a_file_that_kills_its_process_is_the_only_one_lost():
+    class Fragile(ThreadPoolExecutor):
+        """Like a pool of processes: a death takes all that is under way with it."""
 
-    monkeypatch.setattr(batch, "_in_processes", in_processes)
-    outcomes = list(batch.analyze_files(["a", "b", "huge", "c"], batch.Job(), 2))
-    assert [outcome.source for outcome in outcomes] == ["a", "b", "huge", "c"]
+        def __init__(self):
+            super().__init__(1)
+            self.futures = []
+
+        def submit(self, task, source):
+            future = super().submit(task, source)
+            future.result = lambda: self.die() if "huge" in self.futures else task(source)
+            self.futures.append(source)
+            return future
+
+        def die(self):
+            raise BrokenProcessPool
+
+    names = ["a", "b", "huge", "c"]
+    outcomes = list(in_order(names, Fragile, batch.Outcome, 2, BrokenProcessPool))
+    assert [outcome.source for outcome in outcomes] == names
     assert [bool(outcome.error) for outcome in outcomes] == [False, False, True, False]
+
+
+def test_an_interrupted_run_goes_on_and_gives_the_same(folder, tmp_path, monkeypatch):
+    save(folder / "d-gap.csv", feeder(), missing=range(700, 800))
+    whole, progress, analysed = objects(folder, status=1), tmp_path / "progress", []
+
+    def watched(source, job):
+        analysed.append(Path(source).name)
+        if analysed == ["a-quiet.csv", "b-broken.cfg", "arc.cfg", "d-gap.csv"]:
+            raise KeyboardInterrupt
+        return analyze_file(source, job)
+
+    def redone(*options):
+        analysed.clear()
+        found = objects(folder, "--resume", progress, *options, status=1)
+        return found, analysed
+
+    monkeypatch.setattr(processes, "analyze_file", watched)
+    assert "Aborted" in run(folder, "--resume", progress).output
+    assert redone() == (whole, ["b-broken.cfg", "d-gap.csv"])
+    assert redone() == (whole, ["b-broken.cfg"])
+    assert "arc.cfg" in redone("--report", tmp_path / "report.html")[1]
+    os.utime(folder / "c" / "arc.dat", (0, 0))
+    assert redone() == (whole, ["b-broken.cfg", "arc.cfg"])
+    assert len(redone("--encoding", "latin-1")[1]) == 4
+
+
+def test_progress_is_never_kept_in_another_file(folder, tmp_path):
+    with closing(sqlite3.connect(database := tmp_path / "other.db")) as other:
+        other.execute("CREATE TABLE outcomes (stamp)")
+    for path in (database, folder / "a-quiet.csv"):
+        before = path.read_bytes()
+        result = run(folder, "--resume", path)
+        assert (result.exit_code, path.read_bytes()) == (1, before)
+        assert "cannot keep the progress" in result.stderr
+
+
+def test_a_cluster_that_loses_a_worker_gives_what_one_process_gives(folder, monkeypatch):
+    for number in range(40):
+        save(folder / f"more-{number}.csv", feeder(arc_a=1500 + 50 * number))
+    private = {"host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **private) as cluster:
+        monkeypatch.chdir(folder)  # which the workers do not follow
+        show = BatchView.show
+
+        def show_and_kill(view, outcome):
+            if outcome.source == "a-quiet.csv":
+                os.kill(cluster.workers[0].pid, signal.SIGKILL)
+            show(view, outcome)
+
+        alone = objects(".", status=1)
+        monkeypatch.setattr(BatchView, "show", show_and_kill)
+        assert objects(".", "--scheduler", cluster.scheduler_address, status=1) == alone
+
+
+def test_a_scheduler_that_does_not_answer_is_named(folder, monkeypatch):
+    monkeypatch.setattr("cablewatch.batch.cluster._CONNECT_S", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        result = run(folder, "--scheduler", f"127.0.0.1:{silent.getsockname()[1]}")
+    assert (result.exit_code, "no Dask scheduler answers" in result.stderr) == (1, True)
 
 
 def test_a_long_recording_takes_no_more_memory_than_a_short_one(tmp_path):
