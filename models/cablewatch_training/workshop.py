@@ -53,7 +53,7 @@ class Workshop:
         missing = [k for k, path in enumerate(paths) if not path.exists()]
         if len(missing) > 1:
             self.say(f"{name.replace('-', ' ')}, in {len(missing)} parts")
-            workers = min(os.cpu_count() or 1, len(missing))
+            workers = min(os.process_cpu_count() or 1, len(missing))
             # A forked TensorFlow hangs.
             with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
                 list(pool.map(_store, [paths[k] for k in missing], [makers[k] for k in missing]))
