@@ -182,17 +182,17 @@ def export(db: Db, folder: Path, numbers: tuple[int, ...], wanted: Filter, forma
     """Write events' waveforms into FOLDER: those with these numbers, or all that pass the filter.
 
     With --corrected it writes one diagnosis's corrected findings and a labels.csv, which
-    cablewatch-train --data reads.
+    cablewatch-train --data reads for incipient and burst.
     """
     from cablewatch.history import export as exporting
+    from cablewatch.history.verdicts import TRAINABLE
 
     if wanted.corrected:
         diagnosis, count = exporting.export_corrected(
             db, _chosen(db, numbers, wanted), folder, format_, wanted.diagnosis
         )
-        click.echo(
-            f"Recordings written: {count}. Next: cablewatch-train {diagnosis} --data {folder}"
-        )
+        advice = f" Next: cablewatch-train {diagnosis} --data {folder}" * (diagnosis in TRAINABLE)
+        click.echo(f"Recordings written: {count}.{advice}")
         return
     written, bare = exporting.export(db, _chosen(db, numbers, wanted), folder, format_)
     click.echo(f"Recordings written to {folder}: {written}.")

@@ -100,19 +100,20 @@ def open_for(db: Db, key: Key) -> Alarm | None:
     return next(iter(_alarms(db, f"WHERE {same} AND {_OPEN}", *key)), None)
 
 
-def report(db: Db, trouble: Trouble, unix_s: float) -> Alarm:
-    """Raise an alarm or add to the open one. Its `change` is None unless this is news."""
+def report(db: Db, trouble: Trouble, unix_s: float, times: int = 1) -> Alarm:
+    """Raise an alarm or add `times` to the open one. Its `change` is None unless this is news."""
     if not (old := open_for(db, trouble.key)):
-        times = {"raised_unix_s": unix_s, "last_unix_s": unix_s}
-        number = inserted(db, "alarms", **asdict(trouble), count=1, **times)
+        when = {"raised_unix_s": unix_s, "last_unix_s": unix_s}
+        number = inserted(db, "alarms", **asdict(trouble), count=1, **when)
         return replace(alarm(db, number), change="raised")
     worse = _gravity(trouble) > _gravity(old)
     gravest = trouble if _gravity(trouble) >= _gravity(old) else old
     db.execute(
-        "UPDATE alarms SET count = count + 1, last_unix_s = ?, event = ?, active = active OR ?, "
+        "UPDATE alarms SET count = count + ?, last_unix_s = ?, event = ?, active = active OR ?, "
         "level = ?, rule = ?, text = ?, acknowledged_unix_s = ? WHERE id = ?",
         [
-            *(unix_s, trouble.event, trouble.active, gravest.level, gravest.rule, gravest.text),
+            *(times, unix_s, trouble.event, trouble.active),
+            *(gravest.level, gravest.rule, gravest.text),
             *(None if worse else old.acknowledged_unix_s, old.id),
         ],
     )

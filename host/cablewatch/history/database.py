@@ -96,7 +96,7 @@ def marks(count: int) -> str:
 @contextmanager
 def _connected(path: Path, patience_s: float) -> Iterator[Db]:
     try:
-        with closing(sqlite3.connect(path, patience_s, isolation_level=None)) as db:
+        with closing(sqlite3.connect(path, timeout=patience_s, isolation_level=None)) as db:
             db.row_factory = sqlite3.Row
             db.execute("PRAGMA synchronous = FULL")  # a commit survives a power cut
             db.execute("PRAGMA journal_size_limit = 16777216")

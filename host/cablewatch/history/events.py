@@ -9,6 +9,9 @@ from itertools import groupby, islice
 from typing import Any
 
 from cablewatch.core.errors import InputError
+from cablewatch.core.findings import NONE, UNDETERMINED
+from cablewatch.diagnoses.incipient import PERMANENT
+from cablewatch.history import verdicts
 from cablewatch.history.alarms import iso
 from cablewatch.history.counters import Place
 from cablewatch.history.database import Db
@@ -16,6 +19,7 @@ from cablewatch.history.times import moment
 
 FACETS = ("source", "bay", "phase", "diagnosis", "label")
 _KINDS = "kinds JOIN places ON places.id = place"
+_BURSTS_SEARCHED = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +31,8 @@ class Entry:
     label: str
     """As corrected. The document keeps the diagnosis's own."""
     counts: bool
+    struck: bool
+    """Whether it is the one finding by which its bay counts the event."""
     corrected: bool
     waiting: bool
     defect: int | None
@@ -37,6 +43,16 @@ class Entry:
     @property
     def diagnosis(self) -> str:
         return str(self.document["diagnosis"])
+
+    @property
+    def verdict(self) -> str:
+        return verdicts.in_words(self.diagnosis, self.label)
+
+    @property
+    def suspect(self) -> bool:
+        """Like a fault, and not shown to be elsewhere, but too little to count against a bay."""
+        elsewhere = verdicts.is_elsewhere(self.document)
+        return verdicts.is_fault(self.label) and not (self.counts or elsewhere or self.corrected)
 
     @property
     def summary(self) -> str:
@@ -57,6 +73,11 @@ class Event:
     @property
     def lead(self) -> Entry:
         return self.entries[0]
+
+    @property
+    def counted(self) -> Entry:
+        """The one that the counters and the look-alikes go by."""
+        return next((entry for entry in self.entries if entry.struck), self.lead)
 
     @property
     def waiting(self) -> bool:
@@ -91,7 +112,7 @@ class Event:
             "corrected": lead.corrected,
             "unacknowledged": self.waiting,
             "acknowledged": iso(self.acknowledged_unix_s),
-            "defect": lead.defect,
+            "defect": self.counted.defect,
             "summary": lead.summary,
             "note": self.note,
             "findings": [
@@ -133,11 +154,26 @@ def event(db: Db, number: int) -> Event:
     found = db.execute(
         "SELECT findings.*, place, places.source, bay, phase, stream, label, counts, device "
         f"FROM findings JOIN ({_KINDS}) ON kinds.id = kind JOIN runs ON runs.id = run "
-        "WHERE event = ? ORDER BY strike IS NULL, corrected DESC, label = 'none', "
-        "label = 'undetermined', stream = 'burst', findings.id",
+        "WHERE event = ? ORDER BY findings.id",
         [number],
     )
-    return Event(**row, entries=tuple(map(_entry, found)))
+    return Event(**row, entries=_best_first([*map(_entry, found)]))
+
+
+def _best_first(entries: list[Entry]) -> tuple[Entry, ...]:
+    def bay(entry: Entry) -> tuple[str, ...]:
+        return entry.place.source, entry.place.bay, entry.place.stream
+
+    def rank(entry: Entry) -> tuple[bool, ...]:
+        return (
+            *(bay(entry) not in struck, not entry.corrected, not entry.counts),
+            *(entry.label == NONE, entry.label == UNDETERMINED, entry.place.stream == "burst"),
+            not verdicts.is_fault(entry.label),
+            entry.label == PERMANENT,  # another diagnosis says what kind of fault it is
+        )
+
+    struck = {bay(entry) for entry in entries if entry.struck}
+    return tuple(sorted(entries, key=rank))
 
 
 def _entry(row: Any) -> Entry:
@@ -146,6 +182,7 @@ def _entry(row: Any) -> Entry:
         document=json.loads(row["document"]),
         **{name: row[name] for name in ("id", "label", "defect", "waveform", "device")},
         counts=bool(row["counts"]),
+        struck=row["strike"] is not None,
         corrected=bool(row["corrected"]),
         waiting=bool(row["waiting"]),
     )
@@ -195,11 +232,16 @@ def _kinds(db: Db, wanted: Filter) -> list[int]:
 def states(db: Db) -> list[tuple[Event, Entry]]:
     """For each source, the latest word of each diagnosis whose findings supersede one another."""
     query = f"SELECT DISTINCT source, bay, diagnosis FROM {_KINDS} WHERE stream != 'continuous'"
-    return [
-        (found, next(entry for entry in found.entries if entry.diagnosis == row["diagnosis"]))
-        for row in db.execute(query).fetchall()
-        for found in search(db, Filter(**row), 1)
-    ]
+    return [pair for row in db.execute(query).fetchall() for pair in islice(_states(db, *row), 1)]
+
+
+def _states(db: Db, source: str, bay: str, diagnosis: str) -> Iterator[tuple[Event, Entry]]:
+    """The state of a sensor of bursts is its pattern, which an undetermined burst lacks."""
+    for found in search(db, Filter(source, bay, diagnosis=diagnosis), _BURSTS_SEARCHED):
+        for entry in found.entries:
+            own = (entry.place.source, entry.place.bay, entry.diagnosis) == (source, bay, diagnosis)
+            if own and (entry.place.stream != "burst" or "pattern" in entry.document["evidence"]):
+                yield found, entry
 
 
 def choices(db: Db) -> dict[str, list[str]]:

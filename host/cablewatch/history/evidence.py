@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from cablewatch.history.verdicts import Said
+
 _NAMES = {
     "peak_a": "Peak current",
     "superimposed_peak_a": "Added by the event",
@@ -14,17 +16,52 @@ _NAMES = {
     "probabilities": "The model's probabilities",
     "distance_error_km": "Distance, give or take",
     "reason": "Why",
+    "dominant_hz": "Dominant frequency",
+    "folded": "Others like it, not listed",
+    "pattern": "Phase-resolved pattern",
+    "inception_s": "Inception, from the start",
+    "opened": "Phases that opened",
+    "network": "Type by the model",
+    "symmetrical_components": "Type by sequence currents",
+    "no_phasors": "No phasors, because",
+    "no_distance": "No distance, because",
+    "neutral_v": "Neutral voltage, RMS",
+    "residual_peak_a": "Peak residual currents",
+    "bus_probability": "Probability of none of them",
 }
 _UNITS = {
     **{"a": "A", "v": "V", "hz": "Hz", "mhz": "MHz", "km": "km", "ohm": "Ω", "deg": "°"},
     **{"s": "s", "ms": "ms", "us": "µs", "db": "dB", "m": "m", "cycles": "cycles"},
 }
-_SHARES = ("load_lost", "neutral_shift", "share", "confidence")
+_SHARES = (
+    *("load_lost", "neutral_shift", "retained_voltage", "share"),
+    *("confidence", "group_confidence", "probabilities", "bus_probability"),
+)
+_BY_NAME = ("probabilities", "residual_peak_a", "set_aside")
+"""Their keys are the names of channels, bays or labels, and say nothing of their values."""
 _WORDS = {
     ("direction", "forward"): "on this feeder",
     ("direction", "reverse"): "elsewhere on the network",
     ("cleared_by", "self"): "itself",
 }
+
+
+def shown(said: Said) -> dict[str, Any]:
+    """The evidence, with what is laid out for programs laid out for people."""
+    facts = dict(said["evidence"])
+    if "peak" in facts and "unit" in facts:
+        facts["peak"] = f"{number(facts['peak'])} {facts.pop('unit')}".strip()
+    if phasors := facts.get("phasors"):
+        facts["phasors"] = _phasor_rows(phasors)
+    return facts
+
+
+def _phasor_rows(phasors: dict[str, Any]) -> list[dict[str, str]]:
+    rows = [{"signal": kind + phase} for kind in "IV" for phase in phasors["order"].lower()]
+    for when in filter(phasors.get, ("before", "during")):
+        for row, unit, (size, angle_deg) in zip(rows, "AAAVVV", phasors[when], strict=True):
+            row[when] = f"{number(size)} {unit} at {round(angle_deg)}°"
+    return rows
 
 
 def name_of(key: str) -> str:
@@ -43,13 +80,26 @@ def in_words(key: str, value: Any) -> str:
         spaced = unit if unit == "°" else f" {unit}"
         return _percent(value) if key in _SHARES else f"{number(value)}{spaced}".strip()
     if isinstance(value, dict):
-        return (
-            ", ".join(f"{k.replace('_', ' ')} {in_words(k, v)}" for k, v in value.items()) or "none"
+        if key == "pattern":
+            return _pattern(value)
+        parts = (
+            f"{k} {in_words(key, v)}"
+            if key in _BY_NAME
+            else f"{k.replace('_', ' ')} {in_words(k, v)}"
+            for k, v in value.items()
         )
+        return ", ".join(parts) or "none"
     if isinstance(value, list):
         nested = any(isinstance(one, list | dict) for one in value)
         return ("; " if nested else ", ").join(in_words(key, one) for one in value) or "none"
-    return _WORDS.get((key, value), str(value))
+    return _WORDS.get((key, value), str(value) or "none")
+
+
+def _pattern(pattern: dict[str, Any]) -> str:
+    arcs = sum(count for *_, count in pattern["incipient"])
+    timing = "in step with the mains" if pattern["locked"] else "not in step with the mains"
+    verdict = f"{arcs:,} like an arc, {timing}" if arcs else "none like an arc"
+    return f"{pattern['bursts']:,} bursts in {number(pattern['span_s'])} s: {verdict}"
 
 
 def _percent(share: float) -> str:

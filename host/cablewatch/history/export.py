@@ -14,8 +14,8 @@ from cablewatch.formats.table.writer import write_csv
 from cablewatch.history import traces
 from cablewatch.history.database import Db
 from cablewatch.history.events import Entry, Event
-from cablewatch.history.review import trained_labels
 from cablewatch.history.traces import Trace
+from cablewatch.history.verdicts import LABELS, TRAINABLE
 from cablewatch.power.frequency import nominal_hz
 
 
@@ -70,19 +70,21 @@ def export_corrected(
         (event, entry)
         for event in chosen
         for entry in event.entries
-        if entry.corrected and entry.waveform and entry.label in trained_labels(entry.diagnosis)
-        if not diagnosis or diagnosis.casefold() == entry.diagnosis
+        if entry.corrected and entry.waveform and entry.label in LABELS.get(entry.diagnosis, ())
+        if entry.diagnosis in ([diagnosis.casefold()] if diagnosis else TRAINABLE)
     ]
     names = sorted({entry.diagnosis for _, entry in found})
     if len(names) != 1:
         several = f"choose one of {', '.join(names)} with --diagnosis: each has labels of its own"
-        raise InputError(several if names else "no corrected finding has a waveform and a class")
+        whose = diagnosis or " or ".join(TRAINABLE)
+        none = f"no corrected finding of {whose} has a waveform and a class"
+        raise InputError(several if names else none)
     _refuse_existing(folder / "labels.csv")
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow(("file", "label", "group"))
     for event, entry in found:
-        defect = next((one.defect for one in event.entries if one.defect), None)
+        defect = entry.defect or next((one.defect for one in event.entries if one.defect), None)
         group = f"defect-{defect}" if defect else f"event-{event.id}"
         writer.writerow((_write(db, event, entry, folder, format_), entry.label, group))
     write_new(folder / "labels.csv", table.getvalue().encode())

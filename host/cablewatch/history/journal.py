@@ -10,10 +10,11 @@ from typing import Any
 from cablewatch.core.findings import NONE, UNDETERMINED, Finding
 from cablewatch.core.site import AlarmSettings
 from cablewatch.core.text import harmless
-from cablewatch.history import alarms, counters, defects, traces
+from cablewatch.history import alarms, counters, defects, traces, verdicts
 from cablewatch.history.alarms import Alarm, Trouble
 from cablewatch.history.counters import DAY_S, Place
 from cablewatch.history.database import Db, inserted, interned, marks
+from cablewatch.history.verdicts import Said
 
 SAME_EVENT_S = 0.1
 _LOOK_BACK = 256  # findings; those of one event arrive within its observation time
@@ -49,7 +50,7 @@ class Journal:
 
     def add(self, run: Run, finding: Finding) -> tuple[int, list[Alarm]]:
         """Returns the event's number, and the alarms that it touched."""
-        db, evidence = self.db, finding.evidence
+        db, evidence, said = self.db, finding.evidence, finding.to_dict()
         start_s = 0.0 if math.isnan(finding.start_s) else float(finding.start_s)
         unix_s = run.began_unix_s + start_s if finding.unix_s is None else finding.unix_s
         stream = finding.window.stream.kind if finding.window else "trend"
@@ -57,7 +58,7 @@ class Journal:
         place = interned(
             db, "places", source=run.source, bay=bay, phase=_phase(finding), stream=stream
         )
-        counts = bool(finding.alarm) and evidence.get("direction") != "reverse"
+        counts = bool(finding.alarm) and not verdicts.is_elsewhere(said)
         joined = self._event_for(run, finding, unix_s) if stream in _ALARM_KINDS else None
         event, unix_s = joined or (inserted(db, "events", unix_s=unix_s), unix_s)
         trace = traces.trace_of(finding.window)
@@ -73,16 +74,29 @@ class Journal:
             peak=_number(evidence, "peak_a", "peak"),
             angle_deg=_number(evidence, "point_on_wave_deg", "mains_phase_deg"),
             waveform=trace and traces.save(db, trace, event),
-            document=json.dumps(finding.to_dict()),
+            document=json.dumps(said),
         )
         touched = self._superseded(place, finding) if stream == "poll" else []
         if counts and place in recount(db, event):
-            trouble = self._trouble(counters.place_of(db, place), finding, event, unix_s)
+            trouble = self._trouble(counters.place_of(db, place), said, event, unix_s)
             touched.append(alarms.report(db, trouble, unix_s))
             if touched[-1].acknowledged_unix_s is not None:  # it goes on, and someone knows
                 where = "event = ? AND strike = ?"
                 db.execute(f"UPDATE findings SET waiting = 0 WHERE {where}", [event, place])
+        elif counts and verdicts.is_lasting(said):  # which the diagnosis before may not have seen
+            for struck in self._struck(event, run.source, bay):
+                trouble = self._trouble(struck, said, event, unix_s)
+                touched.append(alarms.report(db, trouble, unix_s, times=0))
         return event, touched
+
+    def _struck(self, event: int, source: str, bay: str) -> list[Place]:
+        """Where in a bay an event has been counted as a fault."""
+        rows = self.db.execute(
+            "SELECT places.* FROM findings JOIN places ON places.id = strike "
+            "WHERE event = ? AND source = ? AND bay = ? AND stream = 'continuous'",
+            [event, source, bay],
+        )
+        return [Place(*row) for row in rows]
 
     def _superseded(self, place: int, finding: Finding) -> list[Alarm]:
         """A poll's latest verdict is the present state, so it clears the alarm for any other."""
@@ -117,15 +131,15 @@ class Journal:
         }
         return next(((row[0], row[1]) for row in near if row["event"] not in spoken), None)
 
-    def _trouble(self, place: Place, finding: Finding, event: int, unix_s: float) -> Trouble:
-        rule, text = "", finding.summary
+    def _trouble(self, place: Place, said: Said, event: int, unix_s: float) -> Trouble:
+        rule, text = "", said["summary"]
         if place.stream == "continuous":
-            rule, text = self._judge(place, finding, unix_s)
+            rule, text = self._judge(place, said, unix_s)
         return Trouble(
             _ALARM_KINDS.get(place.stream, "state"),
             place.source,
             harmless(f"{place.name}: {text}"),
-            place.bay if place.stream in _ALARM_KINDS else finding.label,
+            place.bay if place.stream in _ALARM_KINDS else said["label"],
             place.phase,
             "critical" if rule else "warning",
             rule,
@@ -134,12 +148,12 @@ class Journal:
             event=event,
         )
 
-    def _judge(self, place: Place, finding: Finding, unix_s: float) -> tuple[str, str]:
+    def _judge(self, place: Place, said: Said, unix_s: float) -> tuple[str, str]:
         """The gravest rule that the place now meets, and the same in words."""
         days = self.rules.window_days
         count = counters.count_since(self.db, place.id, unix_s - days * DAY_S)
         tally = f"{count:,} fault{'s' * (count != 1)} in {days:g} day{'s' * (days != 1)}"
-        if finding.evidence.get("ongoing") or finding.evidence.get("cleared_by") == "protection":
+        if verdicts.is_lasting(said):
             return "lasting", f"a fault that did not clear itself; {tally}."
         if rise := counters.rise(self.db, place, unix_s):
             return "rising", f"{rise[0]:,} faults in 24 hours, against {rise[1]:.1f} a day before."

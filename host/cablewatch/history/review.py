@@ -3,19 +3,16 @@
 import re
 import time
 from collections.abc import Iterable
-from importlib import import_module
 from itertools import islice
 
 from cablewatch.core.errors import InputError
-from cablewatch.core.findings import NONE, UNDETERMINED
+from cablewatch.core.findings import NONE
 from cablewatch.core.text import harmless
-from cablewatch.diagnoses import OBSTACLES
-from cablewatch.history import alarms, events
+from cablewatch.history import alarms, events, verdicts
 from cablewatch.history.database import Db, transaction
 from cablewatch.history.events import Entry, Event
 from cablewatch.history.journal import kind_for, recount
 
-HARMLESS = (NONE, UNDETERMINED, "disturbance", "benign", "normal", "stable", "uncertain")
 MAX_NOTE = 2000
 _AT_A_TIME = 2000  # so that acknowledging a storm never keeps the monitor from writing
 
@@ -78,16 +75,10 @@ def _mark_alarm(db: Db, number: int) -> None:
     )
 
 
-def trained_labels(diagnosis: str) -> tuple[str, ...]:
-    if diagnosis not in OBSTACLES:
-        return ()
-    return tuple(getattr(import_module(f"cablewatch.diagnoses.{diagnosis}"), "LABELS", ()))
-
-
 def labels_of(entry: Entry) -> tuple[str, ...]:
     """What a finding can be corrected to. Some diagnoses have only the labels of their model."""
     modelled = entry.document["evidence"].get("probabilities") or ()
-    return tuple(dict.fromkeys((*(trained_labels(entry.diagnosis) or modelled), NONE)))
+    return tuple(dict.fromkeys((*verdicts.LABELS.get(entry.diagnosis, modelled), NONE)))
 
 
 def entry_to_correct(event: Event, label: str, diagnosis: str | None, bay: str | None) -> Entry:
@@ -110,7 +101,7 @@ def correct(db: Db, event: Event, entry: Entry, label: str, note: str = "") -> s
         known = ", ".join(labels_of(entry))
         raise InputError(f"{label!r} is not a label of {entry.diagnosis}: choose from {known}")
     _checked(note)
-    counts = spelled not in HARMLESS and entry.document["evidence"].get("direction") != "reverse"
+    counts = verdicts.counts_as(entry.document, spelled)
     with transaction(db):
         kind = kind_for(db, entry.place.id, entry.diagnosis, spelled, counts=counts)
         db.execute("UPDATE findings SET kind = ?, corrected = 1 WHERE id = ?", [kind, entry.id])

@@ -46,7 +46,8 @@ def print_csv(events: Iterable[Event]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow([*_CSV_FIELDS, *_CSV_EVIDENCE])
     for event in events:
-        fields, found = event.to_dict(), event.lead.document["evidence"]
+        fields = event.to_dict()
+        found = {**event.counted.document["evidence"], **event.lead.document["evidence"]}
         cells = [*(fields[name] for name in _CSV_FIELDS), *map(found.get, _CSV_EVIDENCE)]
         writer.writerow([inert(harmless(c)) if isinstance(c, str) else c for c in cells])
 
@@ -64,9 +65,9 @@ def _event_lines(event: Event) -> Iterator[str]:
         yield ""
         yield f"{entry.diagnosis}: {entry.label}, on {entry.place.name} ({entry.place.source})"
         yield entry.summary
-        facts = {"confidence": entry.document["confidence"], **entry.document["evidence"]}
+        facts = {"confidence": entry.document["confidence"], **evidence.shown(entry.document)}
         for key, value in (facts | ({"defect": entry.defect} if entry.defect else {})).items():
-            yield f"  {evidence.name_of(key):28}{evidence.in_words(key, value)}"
+            yield f"  {evidence.name_of(key):27} {evidence.in_words(key, value)}"
 
 
 def print_alarms(alarms: Sequence[Alarm]) -> None:

@@ -25,7 +25,7 @@ _ROWS_BESIDE_LEVELS = 5
 class LiveView:
     def __init__(self, board: Board, console: Console | None = None, *, named: bool) -> None:
         self._board, self._named = board, named
-        self._observing: frozenset[tuple[str, str]] = frozenset()
+        self._observing: dict[tuple[str, str], str | None] = {}
         self._console = console or Console()
         self._live = Live(
             console=self._console, get_renderable=self.render, refresh_per_second=4, transient=True
@@ -40,12 +40,20 @@ class LiveView:
 
     def show(self, report: object, port: str) -> None:
         if isinstance(report, Finding):
-            where, early = {(port, report.bay or "")}, report.provisional and not report.settling
-            self._observing = self._observing - where | (where if early else set())
+            self._note(report, port)
             if report.provisional:
                 return
         if line := as_line(report, port * self._named):
             self._console.print(_hanging(*line))
+
+    def _note(self, finding: Finding, port: str) -> None:
+        """A final finding may name another bay than its provisional one did."""
+        where, early = (port, finding.bay or ""), finding.provisional and not finding.settling
+        self._observing = {
+            other: event_id
+            for other, event_id in self._observing.items()
+            if other != where and (other[0], event_id) != (port, finding.event_id)
+        } | ({where: finding.event_id} if early else {})
 
     def render(self) -> RenderableType:
         board = self._board

@@ -128,7 +128,7 @@ class Pages:
 
     def _event(self, db: Db, fields: Fields) -> Response:
         event = events.event(db, _number(fields, "event"))
-        place = event.lead.place
+        place = event.counted.place
         return self._page(
             db,
             "event.html",

@@ -57,6 +57,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "local": local,
         "number": evidence.number,
+        "shown": evidence.shown,
         "name_of": evidence.name_of,
         "in_words": evidence.in_words,
         "packed": lambda chart: json.dumps(chart, separators=(",", ":")),

@@ -16,6 +16,7 @@ from cablewatch.history import database, events
 from cablewatch.history.database import Db
 from cablewatch.history.events import Event
 from cablewatch.history.journal import Journal, begin_run, is_event
+from cablewatch.history.verdicts import is_elsewhere
 from cablewatch.web.rendering import STATIC, render, signals_of
 
 MOST_LISTED, MOST_IN_FULL = 2000, 100
@@ -71,15 +72,15 @@ def on_events(db: Db, chosen: Iterable[Event]) -> str:
 
 
 def _page(db: Db, chosen: Iterable[Event], title: str | None, files: Files | None) -> str:
-    """Where not all events fit, faults come first, then the undetermined."""
-    ranks: tuple[list[Event], ...] = ([], [], [])
+    """Where not all events fit, faults come first, then the suspect and the undetermined."""
+    ranks: tuple[list[Event], ...] = ([], [], [], [])
     verdicts: Counter[tuple[int, str, str, str]] = Counter()
     for event in chosen:
         lead = event.lead
-        rank = 0 if lead.counts else 1 if lead.label == UNDETERMINED else 2
-        elsewhere = lead.document["evidence"].get("direction") == "reverse"
+        rank = [lead.counts, lead.suspect, lead.label == UNDETERMINED, True].index(True)
+        elsewhere = is_elsewhere(lead.document) and not lead.counts
         where = "elsewhere on the network" if elsewhere else f"on {lead.place.name}" * (not files)
-        verdicts[rank, lead.diagnosis, lead.label, where] += 1
+        verdicts[rank, lead.diagnosis, lead.verdict, where] += 1
         if len(ranks[rank]) < MOST_LISTED:
             ranks[rank].append(event)
     listed, total = [event for rank in ranks for event in rank][:MOST_LISTED], verdicts.total()
@@ -90,7 +91,7 @@ def _page(db: Db, chosen: Iterable[Event], title: str | None, files: Files | Non
         files=files,
         trial=not files and database.is_trial(db),
         total=total,
-        by_rank=[sum(n for key, n in verdicts.items() if key[0] == rank) for rank in range(3)],
+        by_rank=[sum(n for key, n in verdicts.items() if key[0] == rank) for rank in range(4)],
         verdicts=sorted(verdicts.items(), key=lambda pair: (pair[0][0], -pair[1])),
         listed=listed,
         in_full=[(event, signals_of(db, event)) for event in listed[:MOST_IN_FULL]],

@@ -49,6 +49,34 @@ def test_a_reverse_event_never_counts_even_when_corrected(store):
     assert totals(store) == {}
 
 
+def test_a_fault_on_the_bus_is_an_alarm_but_a_neighbours_is_not(store):
+    behind = {"diagnosis": "ground_fault", "evidence": {"feeder": None, "direction": "reverse"}}
+    assert store.say(9, "bus", alarm=False, **behind)[1] == []
+    assert [alarm.subject for alarm in store.say(5, "bus", bay="bus", **behind)[1]] == ["bus"]
+
+
+def test_a_ground_faults_corrected_label_says_where_it_counts(store):
+    store.say(9, "feeder", diagnosis="ground_fault")
+    behind = {"alarm": False, "evidence": {"direction": "reverse"}}
+    store.say(5, "bus", diagnosis="ground_fault", bay="Dock Street", **behind)
+    for number, label in [(1, "bus"), (2, "feeder")]:
+        event = events.event(store.db, number)
+        review.correct(store.db, event, event.lead, label)
+    assert totals(store) == {"Dock Street": 1}
+
+
+def test_a_second_diagnosis_may_escalate_and_lead_an_event_but_never_counts_it_again(store):
+    store.say(5, "permanent")
+    tripped = {"aftermath": "opened"}
+    number, (alarm,) = store.say(5, "ABG", diagnosis="short_circuit", evidence=tripped)
+    assert (number, alarm.id, alarm.rule, alarm.count) == (1, 1, "lasting", 1)
+    assert totals(store) == {"Mill Road, phase B": 1}
+    event = events.event(store.db, 1)
+    assert (event.lead.verdict, event.counted.label) == ("short circuit ABG", "permanent")
+    assert review.correct(store.db, event, event.lead, "ab") == "AB"
+    assert totals(store) == {"Mill Road, phases AB": 1}
+
+
 def test_so_many_events_in_the_window_escalate_the_one_alarm(store):
     store.rules = AlarmSettings(count=3, window_days=2)
     news = [store.say(days * DAY_S)[1] for days in (9, 8, 1.5, 1, 0.5, 0)]

@@ -75,15 +75,18 @@ def test_other_peoples_text_stays_text(store, serve):
 def test_the_panels_of_states_show_the_latest_finding(store, serve):
     pattern = {"reference": "mains", "bursts": 7, "phase_bins": 36, "level_bins": 16}
     pattern |= {"full_scale": 40.0, "incipient": [[8, 10, 5]], "benign": [[20, 1, 2]]}
+    pattern |= {"span_s": 3.0, "locked": True}
     indicator = {"name": "oil temperature", "value": 97.5, "expected": 60, "share": 0.8}
     for ago_s, groups in [(9, [["S1", "S5"]]), (8, [["S1", "S2"], ["S4", "S5"]])]:
         store.say(ago_s, "stable", "trend", {"groups": groups}, diagnosis="circuits", alarm=False)
     store.say(7, "transformer", "poll", {"indicators": [indicator]}, diagnosis="substation")
-    store.say(6, "incipient", "burst", {"pattern": pattern}, diagnosis="burst")
+    store.say(6, "benign", "burst", {"pattern": pattern}, diagnosis="burst", alarm=False)
+    store.say(5, "undetermined", "burst", {}, diagnosis="burst", alarm=False)
     page = ask(serve()[0], "/").text
     for words in ("S1, S2", "oil temperature", "80%", "latest 7 bursts", "not being watched now"):
         assert words in page
     assert "S1, S5" not in page
+    assert "5 like an arc, in step with the mains" in page
 
 
 def test_another_sites_page_can_neither_read_nor_change(store, serve):
