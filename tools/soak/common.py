@@ -7,7 +7,7 @@ import select
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -46,13 +46,16 @@ class Monitor:
         self.text += (more := os.read(self._output, 1 << 20)).decode()
         return bool(more)
 
-    def until(self, words: str) -> None:
+    def wait(self, done: Callable[[], bool], what: str) -> None:
         deadline_s = time.monotonic() + _PATIENCE_S
-        while (found := self.text.find(words, self._searched)) < 0:
-            if not self.read(1) or time.monotonic() > deadline_s:
+        while not done():
+            if not self.read(0.1) or time.monotonic() > deadline_s:
                 self.process.kill()
-                raise RuntimeError(f"the monitor never said {words!r}: {self.text[-1000:]}")
-        self._searched = found + len(words)
+                raise RuntimeError(f"the monitor never {what}: {self.text[-2000:]}")
+
+    def until(self, words: str) -> None:
+        self.wait(lambda: self.text.find(words, self._searched) >= 0, f"said {words!r}")
+        self._searched = self.text.index(words, self._searched) + len(words)
 
     def send(self, number: int) -> None:
         os.kill(self.process.pid, number)
@@ -75,8 +78,7 @@ class Monitor:
 
 
 def _become(output: int, arguments: list[str]) -> None:
-    os.dup2(output, sys.stdout.fileno())
-    os.dup2(output, sys.stderr.fileno())
+    sys.stdout = sys.stderr = os.fdopen(output, "w", 1, "utf-8")
     for name in Path("/proc/self/fd").iterdir():  # or a cable could not be unplugged
         if name.resolve().name == "ptmx":
             os.close(int(name.name))

@@ -34,12 +34,11 @@ def run(folder: Path, faults: int) -> Results:
 
     cable = rig["Cable"](sys.executable, port)
     monitor = Monitor(port, "--history", folder / "history.sqlite3", "--record", capture)
-    while not capture.exists() or capture.stat().st_size < 20_000:
-        monitor.read(0.1)
+    monitor.wait(lambda: capture.exists() and capture.stat().st_size > 20_000, "recorded")
     for round_, target in enumerate(range(0, faults, _BETWEEN_MISHAPS)):
         cable.to_host = damage
-        while done.total() < min(target + _BETWEEN_MISHAPS, faults):
-            monitor.read(0.1)
+        due = min(target + _BETWEEN_MISHAPS, faults)
+        monitor.wait(lambda due=due: done.total() >= due, "took its faults")
         cable.to_host = bytes
         if round_ % 2:
             cable.reboot()
