@@ -37,6 +37,11 @@ def mosquitto():
 
 
 @pytest.fixture(scope="session")
+def git():
+    return _program("git", "install git")
+
+
+@pytest.fixture(scope="session")
 def openssl():
     return _program("openssl", "install your system's openssl package")
 

@@ -1,0 +1,78 @@
+"""Installed outside the checkout, from each kind of distribution."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hatchling.builders.sdist import SdistBuilder
+from hatchling.builders.wheel import WheelBuilder
+
+from cablewatch.diagnoses import OBSTACLES
+
+ROOT = Path(__file__).parent.parent
+
+
+def install(what, target):
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-compile", "--no-cache-dir"]
+    pip = [sys.executable, "-m", "pip", "install", "-q", *offline]
+    subprocess.run([*pip, "--target", target, what], check=True, capture_output=True)
+    return target
+
+
+def contents(folder):
+    files = (path for path in folder.glob("cablewatch*/**/*") if path.is_file())
+    return {p.relative_to(folder): p.read_bytes() for p in files if ".dist-info" not in str(p)}
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    (built,) = WheelBuilder(str(ROOT)).build(
+        directory=str(tmp_path_factory.mktemp("dist")), versions=["standard"]
+    )
+    return built
+
+
+def test_an_sdist_and_a_repository_install_what_the_wheel_does(wheel, git, tmp_path):
+    (sdist,) = SdistBuilder(str(ROOT)).build(directory=str(tmp_path))
+    shutil.unpack_archive(sdist, tmp_path / "unpacked")
+    (clone,) = (tmp_path / "unpacked").iterdir()
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (
+        ["init", "-q"],
+        ["add", "."],
+        [*author, "commit", "-qnm", "All", "--no-gpg-sign"],
+    ):
+        subprocess.run([git, *words], cwd=clone, check=True)
+    expected = contents(install(wheel, tmp_path / "from-wheel"))
+    assert contents(install(sdist, tmp_path / "from-sdist")) == expected
+    assert contents(install(f"git+{clone.as_uri()}", tmp_path / "from-git")) == expected
+    assert {Path("cablewatch_models", name, "model.tflite") for name in OBSTACLES} <= set(expected)
+
+
+def test_a_read_only_installation_monitors_and_reports(wheel, tmp_path):
+    home = install(wheel, tmp_path / "site")
+    for folder in [path for path in home.rglob("*") if path.is_dir()]:
+        (folder / "__pycache__").touch()  # which stops root too from making a cache here
+    before = contents(home)
+    environment = os.environ | {"PYTHONPATH": str(home), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+
+    def run(*words):
+        options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
+        done = subprocess.run([sys.executable, *words], **options, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    assert run("-c", "import cablewatch; print(cablewatch.__file__)").startswith(str(home))
+    monitor = "from cablewatch.cli.monitor import main; main()"
+    lines = run("-c", monitor, "demo", "--duration", "3", "--json", "--record", "demo.mcap")
+    found = [json.loads(line) for line in lines.splitlines()]
+    assert any(entry.get("label") == "sub_cycle" and entry["alarm"] for entry in found)
+    assert found[-1]["samples_lost"] == 0
+    main = "from cablewatch.cli.main import main; main()"
+    run("-c", main, "analyze", "demo.mcap", "--report", "report.html")
+    assert "sub-cycle incipient fault" in (tmp_path / "report.html").read_text("utf-8")
+    assert contents(home) == before
