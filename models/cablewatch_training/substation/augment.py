@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
+from sklearn.metrics import pairwise_distances_argmin_min
 
 from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.substation.columns import Column
@@ -17,6 +18,7 @@ type Sampler = Callable[[Labels, np.random.Generator], tuple[Floats, Labels]]
 _NEIGHBOURS = 5
 _COPY = 0.1
 """A row is a copy if nearer to a real one than this share of the usual distance between them."""
+_ROUNDING = 1e-6
 _ROUNDS = 4
 
 
@@ -63,7 +65,8 @@ def generate(
             break
         made, got = sample(wanted, random)
         made = np.stack(list(map(_possible, scale.columns, made.T, strict=True)), axis=1)
-        keep = (got == wanted) & (cdist(scale.points(made), points).min(axis=1) > _COPY * spacing)
+        _, nearest = pairwise_distances_argmin_min(scale.points(made), points)
+        keep = (got == wanted) & (nearest > max(_COPY * spacing, _ROUNDING))
         rows, labels = np.vstack([rows, made[keep]]), np.append(labels, got[keep])
     return rows, labels
 

@@ -40,14 +40,14 @@ def generator(tokens: int, modes: int, conditions: int, *, attention: bool) -> k
             x = layers.Concatenate()([x, ops.relu(hidden)])
         x = layers.Dense(tokens * (1 + modes))(x)
         return keras.Model(inputs, layers.Reshape((tokens, 1 + modes))(x))
-    x = layers.Reshape((tokens, _TOKEN))(layers.Dense(tokens * _TOKEN)(x))
+    x = layers.BatchNormalization(momentum=0.9)(layers.Dense(tokens * _TOKEN)(x))
+    x = layers.Reshape((tokens, _TOKEN))(x)
     for _ in range(2):  # in place of the two dense layers: the paper's Eqs. 1 to 3
-        x = ops.leaky_relu(x)
-        query, key, value = ops.split(layers.Dense(3 * _TOKEN)(x), 3, axis=-1)
+        query, key, value = ops.split(layers.Dense(3 * _TOKEN)(ops.leaky_relu(x)), 3, axis=-1)
         scores = ops.matmul(query * _TOKEN**-0.5, ops.swapaxes(key, 1, 2))
         x = x + ops.matmul(ops.softmax(scores), value)
     heads = layers.EinsumDense("btd,tdm->btm", (tokens, 1 + modes), bias_axes="tm")
-    return keras.Model(inputs, heads(x))
+    return keras.Model(inputs, heads(layers.Concatenate()([x, ops.relu(x)])))
 
 
 def critic(width: int) -> keras.Model:
