@@ -76,11 +76,16 @@ def cycles_between(pico, kind, first, last):
     return pico.awake_cycles - awake
 
 
-def streaming_load(pico, first, last):
-    """Over the time that those blocks cover, so that a backlog neither hides work nor adds any."""
-    cycles = cycles_between(pico, "continuous", first, last)
+def streaming_load(pico):
+    """Over ten blocks, which take in a whole trend point and a ping.
+
+    It is divided by the time that they cover, so that a backlog neither hides work nor adds any.
+    """
+    pico.wait(lambda: pico.blocks("continuous"))
+    pico.link.write(b"ping\n")
+    cycles = cycles_between(pico, "continuous", 0, 10)
     blocks = pico.blocks("continuous")
-    return cycles / 120e6 * blocks[0].stream.rate_hz / (blocks[last].end - blocks[first].end)
+    return cycles / 120e6 * blocks[0].stream.rate_hz / (blocks[10].end - blocks[0].end)
 
 
 def check_load(mode, load):
@@ -103,7 +108,7 @@ def test_sixteen_channels_and_their_trends_are_exact_across_ring_wraps_and_a_rel
     pico = flashed.use("ad7607x2")
     pico.ad7607.signal = scans
     pico.start("")
-    check_load("16 channels at 10 kS/s, waveforms and trends", streaming_load(pico, 0, 10))
+    check_load("16 channels at 10 kS/s, waveforms and trends", streaming_load(pico))
     (point,) = pico.wait(lambda: pico.blocks("trend"))
     check_no_loss(pico)
     check_waveform(pico, scans, 16)
@@ -123,8 +128,9 @@ def test_trends_alone_give_the_phasors_of_the_same_instants(flashed):
     )
     assert pico.start("")["stream"] == "continuous"  # refused: the link is too slow
     pico.start("streams=trend rate=2500")
-    check_load("16 channels at 2500 S/s, trends alone", pico.load(0.2))
-    (point,) = pico.wait(lambda: pico.blocks("trend"))
+    awake = pico.awake_cycles
+    (point,) = pico.wait(lambda: pico.blocks("trend"), 0.3)
+    check_load("16 channels at 2500 S/s, trends alone", (pico.awake_cycles - awake) / 24e6)
     np.testing.assert_allclose(point.phasors[:, 0], phasors, rtol=0.004)
     np.testing.assert_allclose(point.samples[:, 0], abs(phasors), rtol=0.001)
 
@@ -133,7 +139,7 @@ def test_eight_channels_at_their_fastest_and_at_a_rate_that_does_not_divide(flas
     pico = flashed.use("ad7607")
     pico.ad7607.signal = scans
     pico.start("rate=20000")
-    check_load("8 channels at 20 kS/s, waveforms and trends", streaming_load(pico, 0, 3))
+    check_load("8 channels at 20 kS/s, waveforms and trends", streaming_load(pico))
     check_no_loss(pico)
     check_waveform(pico, scans, 8)
     check_timing(pico.ad7607, 6000)
@@ -152,7 +158,7 @@ def test_the_uart_carries_what_fits_and_names_that_figure(flashed):
     assert 10_000 < fits < 300_000 / 16
     pico.start(f"rate={fits}")
     pico.usb.write(b"AT+GCAP\rhello\n")  # the other link cannot take over a run
-    check_load(f"8 channels at {fits} S/s over the UART", streaming_load(pico, 0, 3))
+    check_load(f"8 channels at {fits} S/s over the UART", streaming_load(pico))
     check_no_loss(pico)
     check_waveform(pico, scans, 8)
     assert (pico.uart.device.byte_ns, pico.usb.received) == (pytest.approx(1e10 / 3e6), b"")
@@ -208,9 +214,10 @@ def test_bursts_and_sixteen_channels_together_share_one_clock(flashed):
     trigger = 771_234
     pico.ad7607.signal, pico.ad9240.signal = scans, pulses(trigger)
     spacing_ms = pico.start("")["streams"]["burst"]["spacing_ms"]
-    armed, with_one = streaming_load(pico, 0, 2), streaming_load(pico, 2, 5)
-    storm = armed + (with_one - armed) * 60 / spacing_ms
-    check_load(f"16 channels at 10 kS/s, trends and a burst every {spacing_ms} ms", storm)
+    pico.coasting = lambda: not -60_000 < pico.ad9240.samples - trigger < 5000
+    assert spacing_ms > 200  # so no storm can put more than this one burst in ten blocks
+    mode = f"16 channels at 10 kS/s, trends and a burst every {spacing_ms} ms"
+    check_load(mode, streaming_load(pico))
     (burst,) = pico.blocks("burst")
     check_no_loss(pico)
     check_waveform(pico, scans, 16)
@@ -222,11 +229,33 @@ def test_bursts_and_sixteen_channels_together_share_one_clock(flashed):
     print(f"dead time of a burst beside 16 channels: {pico.status().dead_time_us} µs")
 
 
+@pytest.mark.parametrize(("profile", "channels"), [("ad9240", 1), ("ad7607-ad9240", 8)])
+def test_a_storm_of_bursts_leaves_the_processor_to_the_stream(flashed, profile, channels):
+    pico = flashed.use(profile)
+    signal = scans if channels == 8 else lambda scan: [mains(scan) // 4]
+    pico.ad7607.signal = pico.inputs.signal = signal
+    pico.ad9240.signal = lambda sample: 500 + sample % 97
+    spacing_ms = pico.start("")["streams"]["burst"]["spacing_ms"]
+    pico.coasting = pico.holding_a_burst
+    pico.wait(lambda: pico.blocks("burst"))
+    pico.link.write(b"ping\n")
+    before = pico.cycles
+    awake = cycles_between(pico, "burst", 0, math.ceil(160 / spacing_ms))
+    mode = f"{profile} at 10 kS/s, trends and a burst every {spacing_ms} ms"
+    check_load(mode, awake / (pico.cycles - before))
+    check_no_loss(pico)
+    check_waveform(pico, signal, channels)
+    for burst in pico.blocks("burst"):
+        check_burst(pico, burst, burst.trigger_index, 512)
+    phase_deg = 360 * 50.3e-7 * burst.trigger_index % 360
+    assert burst.mains_phase_deg == pytest.approx(phase_deg, abs=0.2)
+
+
 def test_a_bare_pico_streams_and_a_stalled_host_gets_an_exact_gap(flashed):
     pico = flashed.use("pico-3")
     pico.inputs.signal = small_scans
     pico.start("")
-    check_load("a bare Pico, 3 channels at 10 kS/s and trends", streaming_load(pico, 0, 3))
+    check_load("a bare Pico, 3 channels at 10 kS/s and trends", streaming_load(pico))
     pico.usb.reading = False
     pico.run(1.1)  # a write gives up after a second, and the ring holds 0.55 s
     pico.usb.reading = True

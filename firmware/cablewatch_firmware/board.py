@@ -111,6 +111,8 @@ class Board:
     line_hz: "float | None" = None
     trend_samples_per_s = 1 << 29
     """Above this, over all channels, trends use only one scan in several."""
+    burst_rest_ms = 0
+    """Added to the spacing of bursts while the sampler runs, to leave it the processor."""
 
     crc32: "Callable[[bytearray, Bytes, int, int], None]"
     """`crc32(state, data, start, count)` continues the little-endian CRC-32 in `state`."""

@@ -88,8 +88,10 @@ class Settings:
         size = burst_bytes(capture) + _FRAMING_BYTES
         if self._spare_bytes_per_s < size:
             raise RefusalError("the link has no room for one burst a second", "burst")
+        spacing_ms = int(1000 * size / self._spare_bytes_per_s) + 1
         sampler = self._board.sampler
         if sampler and self.rate_hz:
+            spacing_ms += self._board.burst_rest_ms
             # The sampler's ring goes unread while a burst is being sent.
             fits = int(Cursor(sampler).room / 2 * self._board.link.bytes_per_s / size)
             if self.rate_hz > fits:
@@ -105,5 +107,5 @@ class Settings:
             "threshold": int(
                 self._number("threshold", capture.default_threshold, 1, highest_count)
             ),
-            "spacing_ms": int(1000 * size / self._spare_bytes_per_s) + 1,
+            "spacing_ms": spacing_ms,
         }

@@ -93,13 +93,13 @@ class Trends(Stream):
 
     def poll(self, now_ms: int) -> bool:
         cursor, job = self._cursor, self._job
-        if (self._cycles + 1) * TURN > self._interval * self._step:
+        cycle_end = ((self._cycles + 1) * TURN + self._step // 2) // self._step
+        if cycle_end > self._interval:
             # Sent no sooner than its interval ends, since the host sets its clock by that.
             ended = cursor.waiting() >= self._interval - self._scans
             if ended:
                 self._end_point()
             return ended
-        cycle_end = ((self._cycles + 1) * TURN + self._step // 2) // self._step
         scans = min(cycle_end - self._scans, self._most_scans)
         if cursor.waiting() < scans:
             return False

@@ -177,6 +177,15 @@ def test_a_storm_of_bursts_gets_only_the_room_that_the_stream_leaves(make_bench)
     assert status(bench).next_burst == len(bursts)
 
 
+def test_bursts_rest_the_processor_only_beside_the_sampler(bench):
+    def spacing_ms(settings):
+        return bench.ask(f"start {settings}")["streams"]["burst"]["spacing_ms"]
+
+    beside, alone = spacing_ms("run=1"), spacing_ms("run=2 streams=burst")
+    bench.burst_rest_ms = 20
+    assert (spacing_ms("run=3"), spacing_ms("run=4 streams=burst")) == (beside + 20, alone)
+
+
 @pytest.mark.parametrize(("error", "released"), [(KeyboardInterrupt, True), (OSError, False)])
 def test_only_an_interrupt_releases_the_watchdog_and_any_exit_stops_sampling(
     bench, error, released

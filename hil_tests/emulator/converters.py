@@ -133,6 +133,11 @@ class AD9240(Timed):
         on_edges(gpio[self.CLOCK], self._rise, self._fall)
         on_edges(gpio[self.THRESHOLD], self._pwm_rise, self._pwm_fall)
 
+    def skip(self, periods):
+        """That many clock periods will pass without an edge being emulated."""
+        self.samples += periods
+        self._sampled_ns += 12 * CYCLE_NS * periods
+
     def _rise(self):
         if self._sampled_ns and self._clock.nanos - self._fell_ns < self.PULSE_NS:
             self.faults["clock low too briefly"] += 1

@@ -59,6 +59,8 @@ class Pico(Chip):
         self.inputs = Inputs(self, None)
         on_edges(self.mcu.gpio[AD7607.CONVST], self._skip_delay_loop, nothing)
         self.link, self._runs = self.usb, 0
+        self.coasting = bool
+        """While this gives true the AD9240's clock, which is dear to emulate, is only counted."""
         self._forget()
 
     @property
@@ -69,6 +71,7 @@ class Pico(Chip):
     def use(self, profile, baud=3_000_000):
         """Begin afresh with a profile. This saves a reboot, which takes seconds to emulate."""
         self.link, self.usb.reading, self.ad7607.fitted = self.usb, True, {0, 1}
+        self.coasting = bool
         self.interrupt()
         for model in (self.ad7607, self.ad9240, self.inputs):
             model.forget()
@@ -102,6 +105,14 @@ class Pico(Chip):
             machine.x = (machine.x - periods) % 2**32
             self.ad9240.samples += periods
 
+    def run(self, seconds):
+        if self.coasting():
+            self._skip_burst_clock(round(1e7 * seconds))
+        super().run(seconds)
+
+    def holding_a_burst(self):
+        return self.mcu.pio[0].irq & 1
+
     def load(self, seconds):
         """The share of the next cycles for which the processor is awake."""
         awake, cycles = self.awake_cycles, self.cycles
@@ -116,6 +127,15 @@ class Pico(Chip):
             machine.next_due_fp += machine.y * machine.div_fp
             machine.y = 0
             pio.recompute_due()
+
+    def _skip_burst_clock(self, periods):
+        """Take PIO through whole periods in one step. The processor runs on, cycle by cycle."""
+        pio = self.mcu.pio[0]
+        if (machine := pio.machines[0]).enabled:
+            machine.x = (machine.x - periods) % 2**32
+            machine.next_due_fp += 12 * periods * machine.div_fp
+            pio.recompute_due()
+            self.ad9240.skip(periods)
 
     def _type(self, keys, prompt):
         with self.hurry():

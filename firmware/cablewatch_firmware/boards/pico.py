@@ -19,12 +19,13 @@ from cablewatch_firmware.profiles import DEFAULT_BAUD, PINS, PROFILES, SYSTEM_HZ
 # These limits keep the emulated processor under 60% load. Most of it goes on MicroPython's own
 # drivers, so a link's limit is not its line's. docs/firmware.md has the measurements.
 _USB_BYTES_PER_S = 345_000
-_UART_BYTES_PER_S = 190_000
+_UART_BYTES_PER_S = 180_000
 _MOST_SAMPLES_PER_S = 160_000
 _TREND_SAMPLES_PER_S = 40_000
+_BURST_REST_MS = 20
 _UART_SHARE = 0.95  # of the line, so that a backlog can be cleared
 _WATCHDOG_MS = 8000
-_IDLE_MS = 4
+_IDLE_MS = 6
 
 
 def main(profile: "Profile | str", baud: int = DEFAULT_BAUD) -> None:
@@ -41,6 +42,7 @@ class Pico(Board):
     sampler: RingSampler
     capture: "AD9240 | None"
     trend_samples_per_s = _TREND_SAMPLES_PER_S
+    burst_rest_ms = _BURST_REST_MS
 
     def __init__(self, profile: Profile, baud: int) -> None:
         machine.freq(SYSTEM_HZ)
