@@ -51,11 +51,11 @@ class Recipe:
 
 
 FULL = Recipe(
-    summaries=300_000,
-    on_summaries=Schedule(24_000, 3e-3, batch=256, weight_decay=0.1),
-    bursts=64_000,
-    training=Schedule(6_000, 2e-3, batch=128),
-    test_bursts=3_000,
+    summaries=120_000,
+    on_summaries=Schedule(9_000, 3e-3, batch=256, weight_decay=0.1),
+    bursts=16_000,
+    training=Schedule(1_200, 3e-3),
+    test_bursts=2_000,
     copies=2_000,
     folds=4,
     fine_tuning=Schedule(200, 1e-3),

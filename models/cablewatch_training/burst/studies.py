@@ -39,7 +39,7 @@ class Scale:
     search: tuple[int, int]
 
 
-FULL = Scale(16_000, 1_000, Schedule(1_500, 2e-3), 6, (30, 100))
+FULL = Scale(8_000, 500, Schedule(200, 3e-3), 6, (30, 100))
 SMOKE = Scale(200, 30, Schedule(3, 4e-3), 2, (3, 2))
 
 

@@ -41,7 +41,7 @@ class Recipe:
     """Of the grid's test cases, how many are also scored at every noise level and rate."""
 
 
-FULL = Recipe(24_000, 5_000, 400, Search(8, 3, 60_000), 2_400_000, 800, 3_000, 500)
+FULL = Recipe(9_000, 2_500, 400, Search(6, 3, 25_000), 700_000, 800, 3_000, 500)
 SMOKE = Recipe(60, 12, 16, Search(1, 2, 300), 6_000, 16, 6, 3)
 
 

@@ -37,7 +37,7 @@ class Recipe:
     epochs: int
 
 
-FULL = Recipe(720, 180, 60, 24)
+FULL = Recipe(720, 180, 60, 6)
 SMOKE = Recipe(20, 3, 3, 1)
 
 
