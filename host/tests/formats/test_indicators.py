@@ -1,4 +1,5 @@
 import io
+import re
 from datetime import UTC, datetime
 
 import numpy as np
@@ -27,6 +28,7 @@ HEADER, BODY = CLEAN.split("\n", 1)
 SAVED = {
     "clean": CLEAN,
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "one column of decimal commas": re.sub(r"\.(?=\d+\n)", ",", CLEAN.replace(",", ";")),
     "tabs and CRLF": CLEAN.replace(",", "\t").replace("\n", "\r\n"),
     "title, empty rows and a note": f"Mill Road\n\n{HEADER}\n,,,\n{BODY}\nExported by the lab\n",
     "row of units": "Oil temperature,H2,Cooling,Load\n°C,ppm,,A\n" + BODY,
@@ -86,6 +88,21 @@ def test_a_workbook(tmp_path):
         book.active.append([None if cell != cell else cell for cell in cells])
     book.save(tmp_path / "x.xlsx")
     assert_is_the_clean_table(read(tmp_path / "x.xlsx").table)
+
+
+def test_numbers_and_quotes_in_remarks_do_not_shift_the_columns(tmp_path, load):
+    header = ["Oil temperature (°C)", "Remark", "H2 (ppm)", "State"]
+    rows = [[60 + k, f"see page {k}", 10 * k, ("OK", "Tap changer")[k % 2]] for k in range(12)]
+    tabbed = load("\n".join("\t".join(map(str, row)) for row in [header, *rows])).table
+    rows[3][1] = '"hot spot'
+    book = openpyxl.Workbook()
+    for row in [header, *rows]:
+        book.active.append(row)
+    book.save(tmp_path / "x.xlsx")
+    for table in (tabbed, read(tmp_path / "x.xlsx").table):
+        assert [c.name for c in table.channels] == ["Oil temperature", "Remark", "H2", "State"]
+        assert table.channels[3].categories == ("OK", "Tap changer")
+        assert_array_equal(table.values[[0, 2]], [range(60, 72), range(0, 120, 10)])
 
 
 def test_one_row_and_a_table_of_nothing_but_words(load):

@@ -30,6 +30,7 @@ from cablewatch.inference.model import Model, load_model, model_home
 from cablewatch.power.bays import Bay
 
 CONFIRMING_POLLS = 3
+_SUREST = 0.99  # a few hundred training rows cannot vouch for more
 _STRANGE_SITE = (
     "most rows of this site are unlike the simulation that the model was trained on; "
     "train one on the site's own rows"
@@ -108,7 +109,7 @@ class Substation:
             diagnosis=NAME,
             label=labels[verdict.state],
             summary=_summary(labels[verdict.state] if faulty else None, found, evidence),
-            confidence=float(verdict.probabilities.max()),
+            confidence=min(float(verdict.probabilities.max()), _SUREST),
             alarm=faulty,
             evidence={"indicators": found, "probabilities": chances, **evidence},
             model=self.model_identity,

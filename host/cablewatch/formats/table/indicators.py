@@ -128,7 +128,7 @@ class _Reader:
                 for text in dict.fromkeys(texts)
             }
             return np.array([codes[text] for text in texts], float)
-        values = numbers(texts, self._sheet.point)
+        values = numbers(texts, self._sheet.odd_points.get(column, self._sheet.point))
         values[np.isinf(values)] = np.nan
         for place in np.flatnonzero(np.isnan(values)):
             if column not in self.remarks and not is_blank(texts[place]):

@@ -51,12 +51,20 @@ def find_separator(lines: list[str]) -> str:
     if not candidates and all(len(line.split()) == 1 for line in sample):
         # One column: only the header can show a separator.
         return next((mark for mark in _SEPARATORS if any(mark in line for line in lines[:4])), ";")
+    tabbed = 2 * sum(map(_is_tabbed, sample)) > len(sample)
     return max(
-        [*candidates, _SPACES],
+        candidates if tabbed else [*candidates, _SPACES],
         key=lambda mark: sum(
             len(cell) + 1 for line in sample for cell in cells(line, mark) if is_value(cell)
         ),
     )
+
+
+def _is_tabbed(line: str) -> bool:
+    """Whether tabs alone part its values. Parting by spaces too would pick numbers from remarks."""
+    fields = cells(line, "\t")
+    crowded = (field for field in fields if " " in field and not is_value(field))
+    return len(fields) > 1 and not any(all(map(is_value, field.split())) for field in crowded)
 
 
 def _is_one_column(lines: list[str]) -> bool:

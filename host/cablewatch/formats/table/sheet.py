@@ -32,6 +32,8 @@ class Sheet:
     """The title of that one."""
     point: str
     """The decimal mark."""
+    odd_points: Mapping[int, str]
+    """For a column that was pasted in with the other mark, that mark."""
 
     def times(self, cells: Sequence[str]) -> tuple[Floats, float | None]:
         """Seconds from the earliest of these rows, and its clock time if that is known."""
@@ -69,15 +71,17 @@ def find_sheet(grid: Grid, titles: Mapping[int, Title]) -> Sheet:
     named = {column: title for column, title in named.items() if column not in stamps}
     numeric = [column for column in named if column not in wordy]
     point = decimal_mark(cell_at(row, column) for row in rows for column in numeric)
+    other = "," if point == "." else "."
+    odd = {c: other for c in numeric if _needs_mark(other, point, _filled(rows, c))}
     if stamps:
         fullest = max(rows, key=lambda row: sum(is_stamp(cell_at(row, c)) for c in stamps))
-        return Sheet(named, frozenset(wordy), one_clock(stamps, fullest), None, point)
+        return Sheet(named, frozenset(wordy), one_clock(stamps, fullest), None, point, odd)
     for column in numeric:
         if _keeps_time(
             *named[column], numbers([cell_at(r, column) for r in grid.sample[:32]], point)
         ):
-            return Sheet(named, frozenset(wordy), (column,), named.pop(column), point)
-    return Sheet(named, frozenset(wordy), (), None, point)
+            return Sheet(named, frozenset(wordy), (column,), named.pop(column), point, odd)
+    return Sheet(named, frozenset(wordy), (), None, point, odd)
 
 
 def grid_of_words(head: Sequence[Row]) -> Grid:
@@ -113,6 +117,13 @@ def _bounded(cell: str, point: str) -> float:
 
 def _filled(rows: Sequence[Row], column: int) -> list[str]:
     return [cell for row in rows if not is_no_word(cell := cell_at(row, column))]
+
+
+def _needs_mark(other: str, point: str, cells: Sequence[str]) -> bool:
+    """Whether many cells are numbers only with the other mark, and none only with the table's."""
+    with_other, with_point = (np.isfinite(numbers(cells, mark)) for mark in (other, point))
+    gained, lost = int(np.sum(with_other & ~with_point)), any(with_point & ~with_other)
+    return 4 * gained > len(cells) and not lost
 
 
 def _keeps_time(name: str, unit: str, values: Floats) -> bool:

@@ -70,4 +70,5 @@ def _text(cell: object, point: str) -> str:
         cell = cell if math.isnan(value) else value
     if isinstance(cell, timedelta):
         cell = (datetime.min + cell % timedelta(days=1)).time()
-    return " ".join(str(cell).split())
+    text = " ".join(str(cell).split())
+    return '"' + text.replace('"', '""') + '"' if text.startswith('"') else text

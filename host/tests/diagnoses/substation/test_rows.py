@@ -50,6 +50,7 @@ def test_each_row_of_a_file_gets_a_finding_whose_confidence_can_be_trusted(tmp_p
     sure = np.array([(finding.confidence or 0) > 0.9 for finding in found])
     assert right.mean() > 0.86
     assert right[sure].mean() > 0.93
+    assert max(finding.confidence or 0 for finding in found) == 0.99
     assert all(f.evidence["trained_on"] == "simulation only" for f in found)
     assert all(f.alarm == (f.label not in ("normal", "undetermined")) for f in found)
 
@@ -182,6 +183,7 @@ def test_a_quickly_polled_reading_may_keep_still_but_not_for_hours():
 
 
 def test_a_live_state_is_announced_once_it_has_lasted():
-    values, faulty = log("normal"), log("hv_breaker", 0.8)
+    healthy, faulty = log("normal"), log("hv_breaker", 0.8)
+    values = healthy[:, np.array(labels(findings(healthy))) == "normal"][:, :25]
     values[:, [4, *range(10, 20)]] = faulty[:, [4, *range(10, 20)]]
     assert polled(values, poll_s=900) == [(0, "normal"), (12, "hv_breaker"), (22, "normal")]
