@@ -8,7 +8,15 @@ from pathlib import Path
 import pytest
 
 import cablewatch
+from cablewatch.core.signals import Stream
+from cablewatch.diagnoses import OBSTACLES
 from cablewatch.simulation.device import serve
+from cablewatch.simulation.scenarios import SCENARIOS
+
+
+def test_the_feeders_of_a_bus_are_not_taken_for_a_tunnel():
+    trend = Stream(0, "trend", 5.0, SCENARIOS["ground-fault"].channels)
+    assert "feeder's currents" in OBSTACLES["circuits"](trend, ())
 
 
 def test_each_fault_is_placed_once_and_a_replay_agrees(tmp_path):

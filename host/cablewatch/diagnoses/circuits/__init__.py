@@ -19,7 +19,7 @@ def obstacle(stream: Stream, bays: tuple[Bay, ...]) -> str | None:
     if count > MOST_CHANNELS:
         return f"it takes at most {MOST_CHANNELS} sheath currents, and found {count}"
     if is_feeder(stream.channels):
-        return "these are a feeder's phase currents: if they are not, put 'sheath' in their names"
+        return "these are a feeder's currents: if they are not, put 'sheath' in their names"
     if stream.kind == "table" and not is_plainly_currents(stream.channels):
         return "the columns may not be currents: give their unit, as in 'North (A)'"
     return None

@@ -73,7 +73,7 @@ def find_reference(channels: tuple[Channel, ...], name: str | None) -> Column | 
 
 
 def is_feeder(channels: tuple[Channel, ...]) -> bool:
-    """Whether the currents are declared as phases, or named so beside voltages or a residual."""
+    """Whether the currents are declared as phases, or named as a feeder's or a bus's are."""
     currents = tuple(channels[column.row] for column in find_columns(channels))
     if any(_SHEATH.search(channel.name) for channel in currents):
         return False
@@ -82,7 +82,10 @@ def is_feeder(channels: tuple[Channel, ...]) -> bool:
     labels = label_channels(tuple(Channel(_stem(c.name), c.unit) for c in currents))
     phases = sum(any(r.clue <= Clue.WORD for r in label.readings) for label in labels)
     voltages = sum(_is_voltage(channel) for channel in channels)
-    return phases >= 3 and (voltages >= 2 or any(label.residual for label in labels))
+    residuals = sum(label.residual for label in labels)
+    if voltages and 2 * residuals > len(labels):  # a bus, with one for each feeder
+        return True
+    return phases >= 3 and (voltages >= 2 or residuals > 0)
 
 
 def is_plainly_currents(channels: tuple[Channel, ...]) -> bool:

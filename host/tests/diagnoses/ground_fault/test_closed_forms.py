@@ -43,13 +43,26 @@ def test_a_finding_explains_itself(network, diagnose):
 
 @pytest.mark.parametrize("earthing", EARTHINGS)
 def test_a_fault_on_the_bus(network, diagnose, earthing):
-    (found,) = diagnose(network(earthing, feeder=None, ohms=300.0).columns())
+    case = network(earthing, (3e-6, 6e-6, 0.6e-6, 5e-6), feeder=None, ohms=300.0)
+    (found,) = diagnose(case.columns())
     assert (found.label, found.evidence["feeder"], found.alarm) == ("bus", None, True)
     assert found.evidence["resistance_ohm"] == pytest.approx(300, rel=0.25)
 
 
-@pytest.mark.parametrize("earthing", EARTHINGS)
-@pytest.mark.parametrize("name", ["I0_F1", "I0_F2"])
+def test_two_faults_that_look_alike_are_not_told_apart(network, diagnose):
+    """With an isolated neutral, both make each feeder a capacitor, and one the sum of the rest."""
+    on_the_bus = network("isolated", feeder=None, ohms=300.0).columns()
+    behind_a_reversed_ct = network("isolated", feeder=0, ohms=30.0).columns()
+    behind_a_reversed_ct["I0_F1"] *= -1
+    for columns in (on_the_bus, behind_a_reversed_ct):
+        (found,) = diagnose(columns)
+        assert (found.alarm, found.evidence["located"]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("earthing", "name"),
+    [("coil", "I0_F1"), ("resistor", "I0_F1"), *((earthing, "I0_F2") for earthing in EARTHINGS)],
+)
 def test_a_reversed_ct_is_seen_through_and_named(network, diagnose, earthing, name):
     columns = network(earthing, feeder=0, ohms=30.0).columns()
     (found,) = diagnose(columns | {name: -columns[name]})
@@ -75,7 +88,6 @@ def test_neither_the_number_nor_the_order_of_feeders_counts(network, diagnose, c
         {"noise": 0.0},
         {"noise": 30.0},
         {"onset_s": 0.02, "duration_s": 0.1},
-        {"onset_s": 0.005, "duration_s": 0.06},
     ],
     ids=str,
 )
@@ -83,6 +95,12 @@ def test_other_recorders(network, diagnose, changes):
     case = network(phase=2, **changes)
     (found,) = diagnose(case.columns(), case.rate_hz)
     assert (found.evidence["feeder"], found.evidence["phase"]) == ("I0_F2", "C")
+
+
+def test_three_cycles_with_no_calm_before_them_blame_no_other_feeder(network, diagnose):
+    (found,) = diagnose(network(phase=2, onset_s=0.005, duration_s=0.06).columns())
+    assert (found.label, found.evidence["phase"]) == ("feeder", "C")
+    assert found.evidence["feeder"] in ("I0_F2", None)
 
 
 def test_a_record_that_opens_during_the_fault(network, diagnose):
