@@ -22,7 +22,9 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's pty
 def test_the_demo_prints_plain_lines_into_a_pipe_and_keeps_no_history(monitor, home):
     run = monitor("demo", "--duration", 2.5)
     assert (run.finish(), run.errors) == (0, "")
-    assert any(re.search("ALARM.*sub-cycle incipient fault on phase B", x) for x in run.lines)
+    assert any(
+        re.search("ALARM.*sub-cycle incipient fault on phase B.*event \\d", x) for x in run.lines
+    )
     assert re.fullmatch(r"Watched 2\.5 s: .* 0 samples lost, 0 windows skipped\.", run.lines[-1])
     assert all(line.isprintable() for line in run.lines)
     assert not home.exists()
@@ -36,7 +38,9 @@ def test_a_replay_gives_the_findings_of_the_live_run(monitor, joint, tmp_path):
     assert replay.finish() == 0
 
     def findings(run):
-        return [{**finding, "source": ""} for finding in run.objects("finding")]
+        """Which diagnosis is first to speak of an event depends on how blocks are cut."""
+        found = ({**finding, "source": ""} for finding in run.objects("finding"))
+        return sorted(found, key=lambda finding: finding["diagnosis"])
 
     assert findings(live) == findings(replay)
     arcs = [f for f in live.objects("provisional", "finding") if f["diagnosis"] == "incipient"]

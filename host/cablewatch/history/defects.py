@@ -17,9 +17,9 @@ _LARGEST_RATIO = 1.5
 _CANDIDATES = 32
 
 
-def defect_for(db: Db, place: int, trace: Trace, unix_s: float) -> int | None:
+def defect_for(db: Db, place: int, bay: str, trace: Trace, unix_s: float) -> int | None:
     """The defect that an event belongs to, which is a new one if it is like none."""
-    if not (signature := _signature(trace)):
+    if not (signature := _signature(trace, bay)):
         return None
     size, shape = signature
     near = db.execute(
@@ -37,11 +37,11 @@ def defect_for(db: Db, place: int, trace: Trace, unix_s: float) -> int | None:
     return inserted(db, "defects", place=place, size=size, shape=stored, last_unix_s=unix_s)
 
 
-def _signature(trace: Trace) -> tuple[float, Floats] | None:
+def _signature(trace: Trace, bay: str) -> tuple[float, Floats] | None:
     header = trace.header
     if header.kind != "burst" and not header.period:
         return None
-    added = trace.disturbance()[1]
+    added = trace.disturbance(bay)[1]
     if header.period:
         added = added[header.onset - 2 : header.onset + round(header.period / 2)]
         fading = np.cos(np.linspace(0, np.pi / 2, len(added)))  # a second pulse may begin in it

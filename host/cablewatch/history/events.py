@@ -170,6 +170,7 @@ def _best_first(entries: list[Entry]) -> tuple[Entry, ...]:
             *(entry.label == NONE, entry.label == UNDETERMINED, entry.place.stream == "burst"),
             not verdicts.is_fault(entry.label),
             entry.label == PERMANENT,  # another diagnosis says what kind of fault it is
+            *(entry.diagnosis != name for name in verdicts.LABELS),  # whichever was faster
         )
 
     struck = {bay(entry) for entry in entries if entry.struck}

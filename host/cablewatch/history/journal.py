@@ -71,7 +71,8 @@ class Journal:
             start_s=start_s,
             kind=kind_for(db, place, finding.diagnosis, finding.label, counts=counts),
             waiting=counts,
-            peak=_number(evidence, "peak_a", "peak"),
+            peak=_number(evidence, "peak_a", "peak")
+            or _number(evidence.get("residual_peak_a", {}), bay),
             angle_deg=_number(evidence, "point_on_wave_deg", "mains_phase_deg"),
             waveform=trace and traces.save(db, trace, event),
             document=json.dumps(said),
@@ -169,13 +170,16 @@ def kind_for(db: Db, place: int, diagnosis: str, label: str, *, counts: bool) ->
 def recount(db: Db, event: int) -> set[int]:
     """Count an event once in each bay that it counts against. Returns the places new to it.
 
-    A correction speaks for its whole bay, whatever the other diagnoses said there.
+    A correction speaks for its whole bay, whatever the other diagnoses said there. Otherwise the
+    event stays on its first phase, by the finding that gives the trends most, whichever came first.
     """
     rows = db.execute(
         "SELECT findings.*, place, counts, source, bay, stream FROM findings "
-        "JOIN kinds ON kinds.id = kind JOIN places ON places.id = place WHERE event = ? "
-        "ORDER BY corrected DESC, counts DESC, phase = '', findings.id",
-        [event],
+        "JOIN kinds ON kinds.id = kind JOIN places ON places.id = place WHERE event = :event "
+        "ORDER BY corrected DESC, counts DESC, phase = '', "
+        "place IN (SELECT coalesce(strike, 0) FROM findings WHERE event = :event) DESC, "
+        "peak IS NULL, angle_deg IS NULL, findings.id",
+        {"event": event},
     ).fetchall()
     leaders = {(row["source"], row["bay"], row["stream"]): row for row in reversed(rows)}
     new = set()
@@ -184,13 +188,15 @@ def recount(db: Db, event: int) -> set[int]:
         strike = row["place"] if row is leader and row["counts"] else None
         if strike != row["strike"]:
             trace = traces.load(db, row["waveform"]) if strike else None
-            defect = trace and defects.defect_for(db, row["place"], trace, row["unix_s"])
+            defect = trace and defects.defect_for(
+                db, row["place"], row["bay"], trace, row["unix_s"]
+            )
             db.execute(
                 "UPDATE findings SET strike = ?, defect = ? WHERE id = ?",
                 [strike, defect, row["id"]],
             )
             new.add(strike)
-    return {place for place in new if place}
+    return {place for place in new if place} - {row["strike"] for row in rows}
 
 
 def _phase(finding: Finding) -> str:

@@ -34,8 +34,8 @@ class Trace:
     def rows(self, unit: str) -> list[int]:
         return [k for k, channel in enumerate(self.header.channels) if channel.unit == unit]
 
-    def disturbance(self) -> tuple[int, Floats]:
-        """The row that the event changed most, a current if there is one, and what it added."""
+    def disturbance(self, bay: str) -> tuple[int, Floats]:
+        """The row that the event changed most, and what it added. The bay's currents come first."""
         from cablewatch.onsets.event import repeat_cycle  # which loads numba
 
         values, onset, period = self.values, self.header.onset, self.header.period
@@ -44,6 +44,7 @@ class Trace:
         else:
             added = values - np.median(values, axis=1, keepdims=True)
         rows = self.rows("A") or list(range(len(values)))
+        rows = [row for row in rows if self.header.channels[row].bay == bay] or rows
         phases = [row for row in rows if self.header.channels[row].phase != "N"] or rows
         row = phases[int(np.square(added[phases]).sum(axis=1).argmax())]
         return row, added[row]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cablewatch.core.findings import NONE, UNDETERMINED
-from cablewatch.diagnoses import burst, ground_fault, incipient, short_circuit
+from cablewatch.diagnoses import burst, circuits, ground_fault, incipient, short_circuit
 
 type Said = Mapping[str, Any]
 HARMLESS = (NONE, "disturbance", "benign", "normal", "stable", "uncertain")
@@ -13,6 +13,7 @@ LABELS: dict[str, tuple[str, ...]] = {
     burst.NAME: burst.LABELS,
     short_circuit.NAME: short_circuit.TYPES,
     ground_fault.NAME: ground_fault.LABELS,
+    circuits.NAME: (circuits.STABLE, circuits.UNCERTAIN),
 }
 """Any other diagnosis has the labels of its model."""
 TRAINABLE = (incipient.NAME, burst.NAME)

@@ -19,6 +19,13 @@ type Show = Callable[[Report, str], None]
 """Takes a report and its source as the user named it, which is "" for the monitor's own."""
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entered(Finding):
+    """A finding that is in the history, where those of several diagnoses may be one event."""
+
+    event: int
+
+
 class Sink(Protocol):
     def write(self, item: Item) -> Notice | None:
         """Record an item without waiting. Returns a notice when recording has just failed."""

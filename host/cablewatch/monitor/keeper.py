@@ -8,7 +8,7 @@ import queue
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from typing import Any
 
@@ -22,7 +22,7 @@ from cablewatch.history.database import Db
 from cablewatch.history.journal import Journal, Run, is_event
 from cablewatch.history.levels import Minute
 from cablewatch.history.outbox import Message, Outbox
-from cablewatch.monitor.board import Board, Report, Show, Watch
+from cablewatch.monitor.board import Board, Entered, Report, Show, Watch
 
 type Posted = Finding | Gap | Notice | Skip | Trouble | Minute | Health
 TICK_S = 0.5
@@ -157,6 +157,7 @@ class Keeper:
                 self._send(
                     db, "finding", {**item.to_dict(), "source_name": watch.name, "event": event}
                 )
+            item = Entered(**{f.name: getattr(item, f.name) for f in fields(item)}, event=event)
         if isinstance(item, Finding | Gap | Notice | Skip) and not entry.told:
             yield item, watch.port if watch else ""
         yield from (self._announced(db, alarm) for alarm in news if alarm.change)
@@ -196,14 +197,14 @@ class Keeper:
         standing = alarms.open_alarms(db)
         listed = sorted((a.id, a.level, a.active, a.acknowledged_unix_s) for a in standing)
         if listed != self._listed:
-            fields = {"type": "open_alarms", "alarms": [alarm.to_dict() for alarm in standing]}
-            self._send(db, "open_alarms", fields)
+            body = {"type": "open_alarms", "alarms": [alarm.to_dict() for alarm in standing]}
+            self._send(db, "open_alarms", body)
         return listed
 
-    def _send(self, db: Db | None, topic: str, fields: dict[str, Any]) -> None:
+    def _send(self, db: Db | None, topic: str, body: dict[str, Any]) -> None:
         for outbox in self._outboxes:
             if topic in outbox.topics:
-                message = Message(topic, json.dumps({**fields, "trial": self._trial}))
+                message = Message(topic, json.dumps({**body, "trial": self._trial}))
                 outbox.put(db, message) if db else outbox.put_unstored(message)
 
     def _tell(self, report: Report, port: str) -> None:

@@ -1,7 +1,7 @@
 """Reports as lines of plain words, and as JSON objects."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +9,7 @@ from cablewatch.core.findings import UNDETERMINED, Finding
 from cablewatch.core.signals import Gap, Notice, Skip
 from cablewatch.core.text import harmless
 from cablewatch.history.alarms import Alarm
+from cablewatch.monitor.board import Entered
 from cablewatch.pipeline.summary import Summary
 
 
@@ -43,6 +44,7 @@ def as_line(report: object, source: str = "") -> tuple[str, str] | None:
         if report.folded:
             return None
         text, style = f"{_when(report)}  {verdict_line(report)}", style_of(report)
+        text += f" (event {report.event})" if isinstance(report, Entered) else ""
     elif isinstance(report, Gap):
         text, style = f"{report.stream.time_s(report.first):9.3f} s  {gap_line(report)}", "yellow"
     elif isinstance(report, Skip):
@@ -97,8 +99,7 @@ def gap_line(gap: Gap) -> str:
 
 def summary_line(summary: Summary) -> str:
     counts = [
-        counted(summary.alarms, "alarm"),
-        counted(summary.findings, "finding"),
+        f"{counted(summary.findings, 'finding')} ({summary.alarms:,} marked ALARM)",
         counted(summary.rows, "row") if summary.rows else counted(summary.bursts, "burst"),
         f"{counted(summary.samples_lost, 'sample')} lost",
         f"{counted(summary.windows_skipped, 'window')} skipped",
@@ -119,6 +120,9 @@ def place(finding: Finding) -> str:
 
 
 def _when(finding: Finding) -> str:
+    if finding.settling and finding.end_s:  # each running answer has the same start
+        unix_s = finding.unix_s and finding.unix_s + finding.end_s - finding.start_s
+        finding = replace(finding, start_s=finding.end_s, unix_s=unix_s)
     elapsed = f"{place(finding):>11}"
     if finding.unix_s is None:
         return elapsed

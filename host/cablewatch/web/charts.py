@@ -1,6 +1,7 @@
 """Series over time, packed for static/charts.js, which draws and zooms them."""
 
 import base64
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -43,14 +44,14 @@ def _residuals(trace: Trace) -> Iterator[Chart]:
                 yield {"title": title, "unit": unit, "series": series, "slim": True}
 
 
-def of_modes(trace: Trace) -> Chart | None:
+def of_modes(trace: Trace, bay: str) -> Chart | None:
     """CEEMDAN of what the event added, at its usual settings."""
     from cablewatch.dsp import ceemdan
 
     header = trace.header
     if header.kind != "burst" and not header.period:
         return None
-    row, added = trace.disturbance()
+    row, added = trace.disturbance(bay)
     first, step = 0, 1
     if header.period:
         first, step = header.onset - round(header.period), max(int(header.period // 64), 1)
@@ -104,7 +105,7 @@ def of_levels(minutes: Sequence[Minute], first_s: float, last_s: float, step: in
 def colour(channel: Channel, row: int) -> str:
     """The name of one of the style sheet's colours."""
     named = channel.name[-1:].upper() if len(channel.name) == 2 else ""
-    phase = channel.phase or named
+    phase = "" if channel.name == channel.bay else channel.phase or named  # a feeder's only CT
     return f"phase-{phase.lower()}" if phase in ("A", "B", "C", "N") else f"series-{row % 8}"
 
 
@@ -118,11 +119,15 @@ def _timed(trace: Trace, panels: list[Chart], first: float, step: float) -> Char
 
 
 def _by_unit(channels: Sequence[Channel], values: Floats) -> list[Chart]:
-    """A panel for each unit, and for each bay's currents where there are several."""
+    """A panel for each unit, and for each bay's currents where there are several.
+
+    Feeders with one CT each share a panel, since the faulted one shows by its polarity.
+    """
     panels: dict[tuple[str, str | None], Chart] = {}
-    several = len({channel.bay for channel in channels if channel.unit == "A"}) > 1
+    currents = Counter(channel.bay for channel in channels if channel.unit == "A")
     for row, channel in enumerate(channels):
-        unit, bay = channel.unit, channel.bay if several and channel.unit == "A" else None
+        apart = channel.unit == "A" and len(currents) > 1 and currents[channel.bay] > 1
+        unit, bay = channel.unit, channel.bay if apart else None
         title = ", ".join(filter(None, (_TITLES.get(unit, "Signals"), bay)))
         panel = panels.setdefault((unit, bay), {"title": title, "unit": unit, "series": []})
         own = colour(channel, row)

@@ -34,7 +34,7 @@ def signals_of(db: Db, event: Event, finding: int | None = None) -> Signals | No
     entry = next((one for one in entries if one.id == finding), next(iter(entries), None))
     if not entry or not (trace := traces.load(db, entry.waveform)):
         return None
-    drawn = charts.of_trace(trace), charts.of_modes(trace), figures.phasors(trace)
+    drawn = charts.of_trace(trace), charts.of_modes(trace, entry.place.bay), figures.phasors(trace)
     return Signals(entry, trace.header.rate_hz, *drawn)
 
 

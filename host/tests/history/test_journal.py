@@ -37,7 +37,7 @@ def test_several_diagnoses_and_bays_make_one_event_that_counts_once(store):
     assert store.say(9.95)[0] == 2  # the same diagnosis again, so another event
     assert store.say(5, diagnosis="short_circuit")[0] == 3
     event = events.event(store.db, 1)
-    assert (len(event.entries), event.lead.label) == (5, "BG")
+    assert (len(event.entries), event.lead.label) == (5, "sub_cycle")
     assert len({entry.waveform for entry in event.entries}) == 1
     assert totals(store) == {"Mill Road, phase B": 3}
 
@@ -75,6 +75,17 @@ def test_a_second_diagnosis_may_escalate_and_lead_an_event_but_never_counts_it_a
     assert (event.lead.verdict, event.counted.label) == ("short circuit ABG", "permanent")
     assert review.correct(store.db, event, event.lead, "ab") == "AB"
     assert totals(store) == {"Mill Road, phases AB": 1}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_event_is_the_same_whichever_diagnosis_was_faster(store, step):
+    arc = {"phase": "B", "peak_a": 550.0, "point_on_wave_deg": 250.0}
+    for finding in [{"evidence": arc}, {"label": "feeder", "diagnosis": "ground_fault"}][::step]:
+        store.say(**finding)
+    event, (alarm,) = events.event(store.db, 1), alarms.open_alarms(store.db)
+    assert (event.lead.label, alarm.count) == ("sub_cycle", 1)
+    assert totals(store) == {"Mill Road, phase B": 1}
+    assert counters.strikes(store.db, alarm.place, 0) == [(1, event.unix_s, 550, 250)]
 
 
 def test_so_many_events_in_the_window_escalate_the_one_alarm(store):
