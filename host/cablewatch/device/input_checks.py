@@ -75,7 +75,8 @@ def _noise(block: Block, counts: Floats, converter: Converter, period: float | N
     noise = counts.std(axis=1)
     if period and counts.shape[1] > period + 8:
         now = np.arange(int(period) + 3, counts.shape[1])
-        noise = (counts[:, now] - interpolate(counts, now - period)).std(axis=1) / np.sqrt(2)
+        earlier = interpolate(counts, now.astype(np.float64) - period)
+        noise = (counts[:, now] - earlier).std(axis=1) / np.sqrt(2)
     worst = f"{noise.max():.1f} counts RMS, on {block.stream.channels[noise.argmax()].name}"
     if noisy := _names(block, noise > _MOST_NOISE * (1 << (converter.bits - 1))):
         advice = "Look for an open input, a loose screen or a restless load"
