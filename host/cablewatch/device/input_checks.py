@@ -110,9 +110,7 @@ def _units(block: Block, bays: tuple[Bay, ...]) -> Iterator[Check]:
         for at, channel in enumerate(block.stream.channels)
     ]
     if names := _names(block, in_volts):
-        text = (
-            f"Volts are taken as amperes on {names}: give burden_ohm and ct_ratio in a site file."
-        )
+        text = f"The amperes of {names} are unknown: give burden_ohm and ct_ratio in a site file."
         yield Check("units", "warning", text)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cablewatch.core.findings import Window
+from cablewatch.core.site import Line, Site
 from cablewatch.power.bays import Bay
 
 
@@ -22,3 +23,8 @@ class EventWindow(Window):
     """Set on a window that reports no event, but why none could be seen."""
     silent: tuple[str, ...] = ()
     """On a blind window, every signal that carries no mains."""
+
+    def line(self, site: Site) -> Line | None:
+        """The bay's line data, unless its currents have no scale that could give a distance."""
+        line = next((bay.line for bay in site.bay if bay.name == self.bay), None)
+        return line if self.layout.in_amperes else None

@@ -11,6 +11,8 @@ from cablewatch.core.signals import Channel, Floats
 from cablewatch.core.site import BaySettings, ChannelRef, Ratio, ratio_value
 from cablewatch.power.units import parse_unit
 
+NO_AMPERES = "amperes unknown without a ct_ratio"
+
 
 @dataclass(frozen=True, slots=True)
 class Signal:
@@ -20,6 +22,8 @@ class Signal:
     terms: tuple[tuple[int, float], ...]
     """Pairs of a channel's position in its stream and the weight of its value."""
     clip_limits: tuple[float, float] | None = None
+    bare_volts: bool = False
+    """Whether it is measured in volts, with no ratio given."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,11 @@ class Bay:
     residual_voltage: Signal | None = None
     notes: tuple[str, ...] = ()
     """What was wrong with the channels' names or wiring, and what was done about it."""
+
+    @property
+    def in_amperes(self) -> bool:
+        """False for a probe's or a burden's voltage, which gives the currents' shape alone."""
+        return not any(s and s.bare_volts for s in (*self.currents, self.residual_current))
 
 
 def combine(signals: tuple[Signal, ...], values: Floats) -> Floats:
@@ -133,13 +142,14 @@ def _residual(
 def _signal(ref: ChannelRef, channels: tuple[Channel, ...], ratio: Ratio | None) -> Signal:
     position, sign = find_channel(ref, channels)
     channel = channels[position]
-    weight = sign * parse_unit(channel.unit)[1]
-    weight *= channel.primary_ratio if ratio is None else ratio_value(ratio)
+    measures, factor = parse_unit(channel.unit)
+    weight = sign * factor * (channel.primary_ratio if ratio is None else ratio_value(ratio))
+    bare = measures == "voltage" and ratio is None and channel.primary_ratio == 1
     limits = None
     if channel.clip_limits:
         low, high = sorted(weight * limit for limit in channel.clip_limits)
         limits = low, high
-    return Signal(channel.name or f"channel {position + 1}", ((position, weight),), limits)
+    return Signal(channel.name or f"channel {position + 1}", ((position, weight),), limits, bare)
 
 
 def _three_phases(

@@ -165,6 +165,19 @@ def test_a_fault_that_clips_is_diagnosed_with_its_peak_as_a_lower_bound(tmp_path
     assert 1000 < arc["evidence"]["peak_a"] < 1700
 
 
+def test_a_probes_volts_are_not_given_as_amperes(tmp_path):
+    values = feeder(arc_a=2500) / ([[1000]] * 3 + [[1]] * 3)
+    path = save(tmp_path / "x.csv", values, names="Ia (V),Ib (V),Ic (V),Va (V),Vb (V),Vc (V)")
+    bay = '[[bay]]\nname = "x"\ncurrents = [1, 2, 3]\nvoltages = [4, 5, 6]\n'
+    (site := tmp_path / "site.toml").write_text(bay)
+    (arc,) = findings(path, "--site", site)
+    assert (arc["label"], arc["evidence"]["peak_a"]) == ("sub_cycle", None)
+    assert "amperes unknown" in arc["summary"]
+    site.write_text(f"{bay}ct_ratio = 1000\n")
+    (arc,) = findings(path, "--site", site)
+    assert arc["evidence"]["peak_a"] == pytest.approx(1000 * values[0].max(), rel=0.01)
+
+
 def test_csv_holds_the_findings_as_text_and_replaces_no_file(tmp_path):
     names = ",".join(f"=cmd {name}" for name in NAMES.split(","))
     path, table = save(tmp_path / "x.csv", feeder(arc_a=2500), names=names), tmp_path / "out.csv"

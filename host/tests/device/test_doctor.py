@@ -83,7 +83,7 @@ def test_the_offset_that_it_suggests_cures_the_offset(examine):
 def test_currents_without_a_scale_and_old_firmware_are_pointed_out(examine, monkeypatch):
     monkeypatch.setattr(checkup, "__version__", "9.9")
     found = examine(site=SITE.partition("[[bay]]")[0])
-    assert "taken as amperes on Ia, Ib, Ic" in found["units"][1]
+    assert "amperes of Ia, Ib, Ic" in found["units"][1]
     assert "run `cablewatch flash`" in found["versions"][1]
 
 

@@ -176,7 +176,7 @@ def test_an_unknown_scenario_names_the_known_ones():
 def test_the_command_lists_scenarios_and_refuses_mixed_arguments():
     runner = CliRunner()
     listed = runner.invoke(simulate, ["--list"]).output
-    assert [line.split()[0] for line in listed.splitlines()] == list(SCENARIOS)
+    assert [line.split()[0] for line in listed.splitlines()] == [*SCENARIOS, "substation"]
     assert runner.invoke(simulate, [DEFAULT_SCENARIO, "--play", "x.csv"]).exit_code == 2
     assert runner.invoke(simulate, ["--rate", "4096"]).exit_code == 2
 

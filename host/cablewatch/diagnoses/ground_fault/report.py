@@ -18,12 +18,15 @@ def report(verdict: Verdict, place: Place, event: Event, bus: Bus) -> Finding:
     names = [bay.name for bay in bus.feeders]
     shift, peak_v = verdict.shift, event.phase_peak_v
     feeder = None if place.feeder is None else names[place.feeder]
+    in_amperes = [bay.in_amperes for bay in bus.feeders]
+    # A separate residual channel may hold U0, 3U0 or an open delta's voltage.
+    in_ohms = all(in_amperes) and not bus.residual_voltage
+    peaks_a = zip(names, _peaks(event), in_amperes, strict=True)
     evidence: dict[str, Any] = {
         "feeder": feeder,
         "located": place.reason is None,
         "phase": None if verdict.phase is None else "ABC"[verdict.phase],
-        # A separate residual channel may hold U0, 3U0 or an open delta's voltage.
-        "resistance_ohm": None if bus.residual_voltage else _rounded(verdict.resistance_ohm),
+        "resistance_ohm": _rounded(verdict.resistance_ohm) if in_ohms else None,
         "direction": "unknown" if place.reason else "forward" if feeder else "reverse",
         "neutral_v": _rounded(shift.highest_v / np.sqrt(2)),
         "neutral_shift": _rounded(shift.highest_v / peak_v) if peak_v else None,
@@ -31,7 +34,7 @@ def report(verdict: Verdict, place: Place, event: Event, bus: Bus) -> Finding:
         "ongoing": verdict.ongoing,
         "onset_seen": event.fresh,
         "observed_cycles": round(event.cycles, 1),
-        "residual_peak_a": dict(zip(names, map(_rounded, _peaks(event)), strict=True)),
+        "residual_peak_a": {name: _rounded(peak_a) for name, peak_a, known in peaks_a if known},
         **_how_it_was_placed(place, event, names),
         "trained_on": "simulation only",
     }

@@ -121,7 +121,9 @@ class Incipient:
                 k: round(float(p), 3) for k, p in zip(LABELS, probabilities, strict=True)
             },
         }
-        line = next((bay.line for bay in self._site.bay if bay.name == window.bay), None)
+        if not window.layout.in_amperes:
+            extra |= {"peak_a": None, "superimposed_peak_a": None}
+        line = window.line(self._site)
         arc = verdict.label in SELF_CLEARING
         if line and arc and (distance := locate(event, measures, line, window.stream.rate_hz)):
             extra["distance_km"] = round(distance.km, 2)

@@ -13,6 +13,7 @@ from cablewatch.diagnoses.incipient.verdict import (
     load_lost,
     persists,
 )
+from cablewatch.power.bays import NO_AMPERES
 
 _RINGING = (
     "A brief ringing between phases, with no fault current and none to earth. Field records like "
@@ -65,8 +66,10 @@ def _optional(value: float | None, digits: int) -> float | None:
 def _describe(label: str, evidence: dict[str, Any]) -> str:
     phase = evidence["phase"]
     where = f"phase {phase}" if len(phase) == 1 else f"phases {'-'.join(phase)}"
-    amperes = f"{evidence['peak_a']:,.0f}" if evidence["peak_a"] >= 10 else evidence["peak_a"]
-    peak = f"{'at least ' if evidence['clipped'] else ''}{amperes} A peak"
+    peak = NO_AMPERES
+    if (peak_a := evidence["peak_a"]) is not None:
+        amperes = f"{peak_a:,.0f}" if peak_a >= 10 else peak_a
+        peak = f"{'at least ' if evidence['clipped'] else ''}{amperes} A peak"
     if label == UNDETERMINED:
         return f"An event on {where}, {peak}. Undetermined, because {evidence['reason']}."
     if label == DISTURBANCE:

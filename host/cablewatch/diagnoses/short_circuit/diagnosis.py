@@ -124,7 +124,7 @@ class ShortCircuit:
             return None
         faults = [fault for fault, _, _ in judged]
         stages = [stage for _, own, _ in judged for stage in own]
-        line = next((bay.line for bay in self._site.bay if bay.name == window.bay), None)
+        line = window.line(self._site)
         cut_off = scene.has_currents and faults[0].by_current and clipped(window)
         whole = replace(faults[0], end=faults[-1].end, ongoing=faults[-1].ongoing)
         measures = measure(scene, whole, stages[0], line, clipped=cut_off)

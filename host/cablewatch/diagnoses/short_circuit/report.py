@@ -12,6 +12,7 @@ from cablewatch.diagnoses.short_circuit.scene import Scene
 from cablewatch.diagnoses.short_circuit.timeline import Fault
 from cablewatch.diagnoses.short_circuit.verdict import Stage
 from cablewatch.onsets.watcher import EventWindow
+from cablewatch.power.bays import NO_AMPERES
 from cablewatch.power.phasors import Phasors
 
 
@@ -33,6 +34,9 @@ def report(
     def time_s(sample: float) -> float:
         return round(window.stream.time_s(first_index + sample), 6)
 
+    def amperes(value: float | None) -> float | None:
+        return _rounded(value) if window.layout.in_amperes else None
+
     samples = sum(fault.end - fault.start for fault in faults)
     evidence: dict[str, Any] = {
         "channels": list(window.names),
@@ -41,8 +45,8 @@ def report(
         "duration_s": round(samples / rate_hz, 4),
         "cycles": round(samples / scene.period, 2),
         "ongoing": faults[-1].ongoing,
-        "peak_a": _rounded(measures.peak_a),
-        "fault_current_a": _rounded(measures.fault_a),
+        "peak_a": amperes(measures.peak_a),
+        "fault_current_a": amperes(measures.fault_a),
         "clipped": clipped,
         "retained_voltage": None if measures.retained is None else round(measures.retained, 2),
         "aftermath": measures.aftermath,
@@ -52,7 +56,7 @@ def report(
                 "type": renamed(stage.label, scene.letters),
                 "start_s": time_s(stage.start),
                 "duration_s": round((stage.end - stage.start) / rate_hz, 4),
-                "fault_current_a": _rounded(float(np.abs(stage.frames.currents).max()) or None),
+                "fault_current_a": amperes(float(np.abs(stage.frames.currents).max()) or None),
             }
             for stage in stages
         ],
@@ -65,8 +69,8 @@ def report(
         "unlike_training": last.unfamiliar,
         "wiring": list(scene.notes),
         "reason": reason,
-        "phasors": measures.phasors and _phasors(scene, measures),
-        "no_phasors": measures.unusable,
+        "phasors": window.layout.in_amperes and measures.phasors and _phasors(scene, measures),
+        "no_phasors": measures.unusable if window.layout.in_amperes else NO_AMPERES,
     }
     evidence |= {key: value for key, value in optional.items() if value}
     if line:
@@ -130,7 +134,7 @@ def _sentences(label: str, evidence: dict[str, Any], fault: Fault, measures: Mea
     if measures.direction == "reverse":
         return [f"{opening} elsewhere on the network, not on this feeder: {facts}."]
     if not fault.by_current:
-        seen = "this bay fed little into it" if evidence["peak_a"] else "only its dip was measured"
+        seen = "this bay fed little into it" if measures.peak_a else "only its dip was measured"
         return [f"{opening} somewhere on the network; {seen}: {facts}."]
     sentences = [f"{opening}: {facts}."]
     if len(stages) > 1:
@@ -154,7 +158,9 @@ def _sentences(label: str, evidence: dict[str, Any], fault: Fault, measures: Mea
 
 def _facts(evidence: dict[str, Any], fault: Fault) -> str:
     facts = []
-    if fault.by_current:
+    if fault.by_current and evidence["peak_a"] is None:
+        facts.append(NO_AMPERES)
+    elif fault.by_current:
         least = "at least " if evidence["clipped"] else ""
         rms = f"{_amperes(evidence['fault_current_a'])} RMS, " * (evidence["cycles"] >= 1)
         facts.append(f"{least}{rms}{_amperes(evidence['peak_a'])} peak")
