@@ -21,7 +21,7 @@ from cablewatch_training.incipient.records import Record
 def at_another_rate(record: Record, random: Generator) -> Record:
     rate_hz = float(random.choice([1000, 1000, 1200, 1600, 2400, 3200, 6400, 10_000]))
     ratio = Fraction(rate_hz / record.rate_hz).limit_denominator(64)
-    edge = math.ceil(10 * max(ratio, 0.5))
+    edge = math.ceil(10 * max(float(ratio), 0.5))
     # The filter's ends are cut off, since they would look like events.
     values = resample_poly(record.values, ratio.numerator, ratio.denominator, axis=1)
     return replace(record, values=values[:, edge:-edge], rate_hz=record.rate_hz * float(ratio))

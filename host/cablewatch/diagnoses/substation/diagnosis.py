@@ -66,7 +66,8 @@ class Substation:
         self, stream: Stream, bays: tuple[Bay, ...], *, provisional: bool
     ) -> list[RowWatcher]:
         matching = Matching(self._space.profile.columns, stream.channels)
-        if not stream.tabular and not matching.enough:
+        phasors = 3 * sum(c.name.endswith("_deg") for c in stream.channels) > len(stream.channels)
+        if (phasors or not stream.tabular) and not matching.enough:
             return []
         self._problems = matching.problems
         return [RowWatcher(stream, self._space, matching)]
