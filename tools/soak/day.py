@@ -1,15 +1,18 @@
 """Hours of healthy signal through the live path, from blocks on: the serial link is left out.
 
 Every half hour holds a fresh run of the healthy scenario's eight switchings. Between two runs, the
-last cycle of one turns slowly into the first of the next, under fresh noise.
+last cycle of one turns slowly into the first of the next, under fresh noise. Every minute
+brings a burst of switching or interference.
 """
 
 import itertools
+import math
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from common import Results
@@ -17,29 +20,35 @@ from common import Results
 from cablewatch.core.findings import Finding
 from cablewatch.core.signals import Block, Channel, Floats, Stream
 from cablewatch.core.site import CaptureSettings, Site
-from cablewatch.diagnoses import OBSTACLES
+from cablewatch.diagnoses import burst
 from cablewatch.history import database
 from cablewatch.history.alarms import Alarm
 from cablewatch.monitor.board import Board, Watch
 from cablewatch.monitor.meter import Meter
 from cablewatch.monitor.session import watch_and_keep
 from cablewatch.pipeline.analysis import Analysis
+from cablewatch.simulation.bursts import cases, recorder
 from cablewatch.simulation.scenarios import SCENARIOS
 
 _SCENARIO = SCENARIOS["healthy"]
 _RATE_HZ, _CYCLE = 4000, 80
 _BUSY_S, _ROUND_S = 26, 1800
+_BURST_EVERY_S = 60
 _BUDGET_GB = 0.2
 _LARGEST_GROWTH_MB = 20
+_BURSTS = Stream(1, "burst", burst.RATE_HZ, (Channel("HF", "A"),), line_hz=50.0)
+_HARMLESS = [kind for kind in cases.KINDS if kind not in cases.FAULTS]
 
 
 def run(folder: Path, hours: int) -> Results:
     site = Site(captures=CaptureSettings(str(folder / "captures"), _BUDGET_GB))
-    memory_mb, said = [], Counter()
+    memory_mb, said, verdicts = [], Counter(), Counter()
 
     def items() -> Iterator[Block]:
         for second, block in enumerate(itertools.islice(_blocks(), 3600 * hours), 1):
             yield block
+            if not second % _BURST_EVERY_S:
+                yield _burst(block)
             if not second % _ROUND_S:
                 memory_mb.append(_resident_mb())
 
@@ -47,6 +56,8 @@ def run(folder: Path, hours: int) -> Results:
         if isinstance(report, Alarm | Finding) and getattr(report, "alarm", True):
             print("       ", report.to_dict())
             said["alarms"] += 1
+        if isinstance(report, Finding) and not report.provisional:
+            verdicts[f"{report.diagnosis} {report.label}"] += 1
 
     analysis = Analysis("soak", provisional=True)
     analysis.warm_up()
@@ -55,7 +66,9 @@ def run(folder: Path, hours: int) -> Results:
     )
     database.prepare(board.history, trial=False)
     began_s = time.process_time()
-    watch_and_keep(board, site, [], show, threading.Event())
+    # No signal comes while the next half hour is being simulated, and that is no lost link.
+    with mock.patch("cablewatch.monitor.meter.LINK_LOST_S", math.inf):
+        watch_and_keep(board, site, [], show, threading.Event())
     speed, summary = 3600 * hours / (time.process_time() - began_s), analysis.summary
     with database.opened(board.history) as db:
         (events,) = db.execute("SELECT count(*) FROM events").fetchone()
@@ -64,7 +77,8 @@ def run(folder: Path, hours: int) -> Results:
     quarters = [
         float(np.median(part)) for part in np.array_split(memory_mb, min(4, len(memory_mb)))
     ]
-    yield f"{hours} h at {speed:.0f} × real time, watched by {', '.join(OBSTACLES)}", True
+    yield f"{hours} h at {speed:.0f} × real time", True
+    yield ", ".join(f"{name} {count}" for name, count in sorted(verdicts.items())), True
     yield f"{events} events, {summary.windows_skipped} windows skipped", not summary.windows_skipped
     yield f"{said['alarms']} alarms", not said["alarms"]
     yield (
@@ -77,6 +91,15 @@ def run(folder: Path, hours: int) -> Results:
 def _resident_mb() -> float:
     status = Path("/proc/self/status").read_text()
     return int(status.partition("VmRSS:")[2].split()[0]) / 1024
+
+
+def _burst(during: Block) -> Block:
+    """At any phase of the mains, and from a cable that the model was not trained on."""
+    rng = np.random.default_rng(during.first)
+    case = cases.draw(rng, for_test=True, kind=str(rng.choice(_HARMLESS)))
+    values = recorder.with_noise(case.burst(rng), recorder.white(rng), rng.uniform(20, 40))
+    first = round(during.first / _RATE_HZ * burst.RATE_HZ)
+    return Block(_BURSTS, first, values[None], during.unix_s, mains_phase_deg=rng.uniform(0, 360))
 
 
 def _blocks() -> Iterator[Block]:
