@@ -7,7 +7,7 @@ from cablewatch.history.verdicts import Said
 _NAMES = {
     "peak_a": "Peak current",
     "superimposed_peak_a": "Added by the event",
-    "cycles": "Duration",
+    "cycles": "Length",
     "observed_cycles": "Watched for",
     "point_on_wave_deg": "Point on wave",
     "ongoing": "Still there at the end",
@@ -57,10 +57,14 @@ def shown(said: Said) -> dict[str, Any]:
 
 
 def _phasor_rows(phasors: dict[str, Any]) -> list[dict[str, str]]:
+    """With angles against the first voltage before the fault, as in the phasor diagrams."""
+    _, zero_deg = (phasors["before"] or phasors["during"])[3]
     rows = [{"signal": kind + phase} for kind in "IV" for phase in phasors["order"].lower()]
     for when in filter(phasors.get, ("before", "during")):
         for row, unit, (size, angle_deg) in zip(rows, "AAAVVV", phasors[when], strict=True):
-            row[when] = f"{number(size)} {unit} at {round(angle_deg)}°"
+            row[when] = (
+                f"{number(size)} {unit} at {round((angle_deg - zero_deg + 180) % 360 - 180)}°"
+            )
     return rows
 
 
@@ -85,7 +89,7 @@ def in_words(key: str, value: Any) -> str:
         parts = (
             f"{k} {in_words(key, v)}"
             if key in _BY_NAME
-            else f"{k.replace('_', ' ')} {in_words(k, v)}"
+            else f"{name_of(k).lower()} {in_words(k, v)}"
             for k, v in value.items()
         )
         return ", ".join(parts) or "none"

@@ -37,6 +37,11 @@ def watch_all(
         list(reading.map(follow, watches))
 
 
+def _share_of_the_queue(window: Window) -> float:
+    """A provisional window leaves room for its final one, and a storm for a fault."""
+    return 0.25 if window.provisional else 0.75 if window.stream.kind == "burst" else 1.0
+
+
 class _Follower:
     def __init__(
         self, watch: Watch, post: Callable[[Watch, Posted], None], diagnosing: Executor
@@ -88,8 +93,7 @@ class _Follower:
             waiting = self._submitted - self._diagnosed
             if isinstance(entry, Notice):
                 self._post(entry)
-            # A provisional window gives way early, so that its final one will find room.
-            elif waiting < MAX_WAITING_WINDOWS // (4 if entry.provisional else 1):
+            elif waiting < MAX_WAITING_WINDOWS * _share_of_the_queue(entry):
                 self._submitted += 1
                 self._diagnosing.submit(self._diagnose, entry)
             elif not entry.provisional:

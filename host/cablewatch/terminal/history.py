@@ -67,7 +67,9 @@ def _event_lines(event: Event) -> Iterator[str]:
         yield entry.summary
         facts = {"confidence": entry.document["confidence"], **evidence.shown(entry.document)}
         for key, value in (facts | ({"defect": entry.defect} if entry.defect else {})).items():
-            yield f"  {evidence.name_of(key):27} {evidence.in_words(key, value)}"
+            table = value and isinstance(value, list) and isinstance(value[0], dict)
+            for k, row in enumerate(value if table else [value]):
+                yield f"  {'' if k else evidence.name_of(key):27} {evidence.in_words(key, row)}"
 
 
 def print_alarms(alarms: Sequence[Alarm]) -> None:

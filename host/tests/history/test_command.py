@@ -34,6 +34,22 @@ def test_it_lists_filters_and_shows(joint):
     assert (counter["phase"], counter["week"], counter["defects"][0]["count"]) == ("B", 4, 4)
 
 
+def test_evidence_that_is_laid_out_for_programs_is_shown_in_words(store):
+    during = [[3541.0, -122.2], *[[150.0, 0.0]] * 2, *[[6200.0, 0.0]] * 3]
+    evidence = {
+        "stages": [{"type": "CG", "start_s": 2.0}, {"type": "CAG", "start_s": 2.074}],
+        "phasors": {"order": "ACB", "before": None, "during": during},
+        "residual_peak_a": {"I0_F1": 13.2},
+    }
+    store.say(label="CAG", diagnosis="short_circuit", evidence=evidence)
+    lines = [line[30:] for line in run("show", 1).splitlines()]
+    assert lines[5:9] == [
+        *("type CG, start 2 s", "type CAG, start 2.074 s"),
+        *("signal Ia, during 3,541 A at -122°", "signal Ic, during 150 A at 0°"),
+    ]
+    assert "I0_F1 13.2 A" in lines
+
+
 def test_acknowledging(joint):
     assert "still to acknowledge: 1" in run("ack", 1, 2, "--note", "seen")
     assert "there is no event 9" in run("ack", 4, 9, status=1)

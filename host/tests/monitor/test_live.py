@@ -4,11 +4,12 @@ import socket
 import sys
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 
 from cablewatch import formats
-from cablewatch.core.findings import Finding
+from cablewatch.core.findings import Finding, Window
 from cablewatch.core.signals import Gap, Notice, Skip
 from cablewatch.history import alarms, events, levels, review
 from cablewatch.history.alarms import Alarm
@@ -41,6 +42,29 @@ def test_windows_are_skipped_and_counted_while_analysis_is_stuck(bench, tmp_path
     replayed = list(run_offline(formats.stream(tmp_path / "run.mcap"), replay))
     assert [r.start_s for r in replayed if isinstance(r, Finding)] == found + skips
     assert sum(isinstance(r, Notice) and "skipped" in r.text for r in replayed) == 8
+
+
+def test_a_storm_that_outruns_analysis_leaves_room_for_a_fault(bench):
+    read_all = threading.Event()
+
+    def items():
+        yield from (bench.second(k, arc=k == 1) for k in range(2))
+        read_all.set()
+
+    def with_a_storm(block):
+        stream, values = replace(block.stream, kind="burst"), block.samples
+        burst = Window(
+            diagnosis="burst", bay="HF", stream=stream, names=(), values=values, first=0, onset=0
+        )
+        return [burst] * 100 + take(block)
+
+    watch = bench.watch(items)
+    take, diagnose = watch.analysis.take, watch.analysis.diagnose
+    watch.analysis.take = with_a_storm
+    watch.analysis.diagnose = lambda w: read_all.wait(60) and w.bay != "HF" and diagnose(w)
+    bench.run(watch)
+    assert {skip.diagnosis for skip in bench.of(Skip)} == {"burst"}
+    assert len(bench.of(Finding, alarm=True)) == 1
 
 
 def test_a_diagnosis_that_fails_once_does_not_end_the_run(bench):
