@@ -229,4 +229,4 @@ def _silent(values: Floats, rate_hz: float, sets: list[list[int]]) -> frozenset[
 def _mains_basis(rate_hz: float, count: int) -> NDArray[np.float64]:
     """Scaled so that the squares of a sine's two projections add up to its variance."""
     angle = 2 * np.pi / rate_hz * np.outer(np.arange(count), [50, 60])
-    return np.hstack([np.cos(angle), np.sin(angle)]) * (math.sqrt(2) / count)
+    return np.asarray(np.hstack([np.cos(angle), np.sin(angle)]) * (math.sqrt(2) / count))

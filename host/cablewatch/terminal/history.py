@@ -67,8 +67,8 @@ def _event_lines(event: Event) -> Iterator[str]:
         yield entry.summary
         facts = {"confidence": entry.document["confidence"], **evidence.shown(entry.document)}
         for key, value in (facts | ({"defect": entry.defect} if entry.defect else {})).items():
-            table = value and isinstance(value, list) and isinstance(value[0], dict)
-            for k, row in enumerate(value if table else [value]):
+            rows = value if isinstance(value, list) and value and isinstance(value[0], dict) else []
+            for k, row in enumerate(rows or [value]):
                 yield f"  {'' if k else evidence.name_of(key):27} {evidence.in_words(key, row)}"
 
 
