@@ -132,6 +132,8 @@ def _by_line_voltages(event: Event, shift: Shift, noise_v: float) -> Kind:
         live = event.fresh and min(positive_before, positive[following]) > 0.3 * peak_v
         collapsed = min(added_v.max(), negative[cycle]) > displaced_v / 3
         return Kind.SHORT_CIRCUIT if live and collapsed else Kind.NOTHING
+    if positive[following] < 0.5 * peak_v and positive[-1] < 0.3 * peak_v:
+        return Kind.NOTHING  # a breaker opened pole by pole: no earth-fault relay trips so soon
     stepped = step[following] > max(_VOLTAGE_STEP * peak_v, 3 * negative[following])
     switched = stepped or _load_stepped(event, following)
     if switched and added_v.max() < _POLE_SCATTER * peak_v and not shift.restruck:

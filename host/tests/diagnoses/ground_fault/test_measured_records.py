@@ -49,6 +49,7 @@ def test_lasting_earth_faults_are_noticed_once(data_dir):
         "drewsilcock+comtrade/real_1999_bin.cfg",
         "gabrieldelaparra+ComtradeHandler/Comtrade1.cfg",
         "ijlyttle+ieeecomtrade/keating_1999.CFG",
+        "tshort+COMTRADE.jl/1991-ascii-sel.cfg",
         "yonwoo9+go-comtrade/test1.cfg",
         "zhangsonggui+comtradeOfPython/xtz.cfg",
     ],
