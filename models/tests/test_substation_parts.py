@@ -80,7 +80,7 @@ def test_generated_rows_follow_their_state_keep_the_rules_and_are_new(load, kind
     data = load(table(120))
     bench = Bench(profiling.outline(data), SMOKE, 0)
     fold = Fold(bench.profile, data)
-    made, labels = bench.generate(fold, kind, {kind: Settings(300, 32, 3e-3)})
+    made, labels = bench.generate(fold, kind, {kind: Settings(800, 32, 3e-3)})
     oil, gas, maker = made.T
     assert len(made) > 100
     assert oil[labels == 0].mean() - oil[labels == 1].mean() == pytest.approx(30, abs=8)

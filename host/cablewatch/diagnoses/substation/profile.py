@@ -60,7 +60,9 @@ class Scale:
     def value(self, point: Floats, index: int) -> Floats:
         """One column of one or many points, as a row holds it."""
         column, part = self.columns[index], point[..., self.owners == index]
-        return part.argmax(axis=-1) * 1.0 if column.categories else column.unscaled(part[..., 0])
+        if column.categories:
+            return np.asarray(part.argmax(axis=-1), float)
+        return column.unscaled(part[..., 0])
 
     def rows(self, points: Floats) -> Floats:
         return np.stack([self.value(points, k) for k in range(len(self.columns))], axis=-1)
