@@ -7,11 +7,12 @@ from typing import Any, Protocol
 from cablewatch.core.findings import Finding, Window
 from cablewatch.core.signals import Block, Floats, Stream
 from cablewatch.core.site import Site
-from cablewatch.diagnoses import circuits, ground_fault, incipient, substation
+from cablewatch.diagnoses import burst, circuits, ground_fault, incipient, substation
 from cablewatch.power.bays import Bay
 
 OBSTACLES: dict[str, Callable[[Stream, tuple[Bay, ...]], str | None]] = {
     "incipient": incipient.obstacle,
+    "burst": burst.obstacle,
     "ground_fault": ground_fault.obstacle,
     "circuits": circuits.obstacle,
     "substation": substation.obstacle,

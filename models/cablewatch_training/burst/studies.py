@@ -61,6 +61,9 @@ def _summary(bursts: Prepared) -> NDArray[Any]:
     return bursts.inputs[:, -MEASURES:]
 
 
+FOREST = Forest(_summary)
+
+
 class _Lab:
     """Trains each contender once, however many studies ask for it."""
 
@@ -75,7 +78,7 @@ class _Lab:
         }
         self._contenders: dict[str, Contender] = {
             _OURS: ours,
-            _FOREST: Forest(_summary),
+            _FOREST: FOREST,
             **{name: replace(ours, network=n) for name, n in (BASELINES | ABLATIONS).items()},
             **self._inputs,
         }

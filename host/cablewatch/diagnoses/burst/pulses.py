@@ -82,6 +82,9 @@ def _is_noise(values: Floats, resolution: float) -> bool:
     spread = centred.std()
     if not spread or np.abs(centred).max() > max(5.5 * spread, 2.5 * resolution):
         return False
+    # A sweep has a flat spectrum too, but the kurtosis of a sine: 1.5, where noise has 1.8 or more.
+    if spread > 3 * resolution and np.mean((centred / spread) ** 4) < 1.65:
+        return False
     power = np.abs(np.fft.rfft(centred)) ** 2
     slow = power[1 : len(power) // 5]  # below 1 MHz, where no accepted record is filtered
     return bool(power.max() < _NOISE_PEAKINESS * np.median(slow) / math.log(2))

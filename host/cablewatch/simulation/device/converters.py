@@ -107,7 +107,7 @@ class SimulatedCapture(BurstCapture):
     rate_hz = 10_000_000.0
     samples = 2048
     default_pre_trigger = 512
-    default_threshold = 200
+    default_threshold = 50  # 0.5 A, which the slowest arc to kindle still passes
     _AMPERES_A_COUNT = 80 / 8192
     _NOISE_COUNTS = 3.0
 
