@@ -7,12 +7,13 @@ from typing import Any, Protocol
 from cablewatch.core.findings import Finding, Window
 from cablewatch.core.signals import Block, Floats, Stream
 from cablewatch.core.site import Site
-from cablewatch.diagnoses import burst, circuits, ground_fault, incipient, substation
+from cablewatch.diagnoses import burst, circuits, ground_fault, incipient, short_circuit, substation
 from cablewatch.power.bays import Bay
 
 OBSTACLES: dict[str, Callable[[Stream, tuple[Bay, ...]], str | None]] = {
     "incipient": incipient.obstacle,
     "burst": burst.obstacle,
+    "short_circuit": short_circuit.obstacle,
     "ground_fault": ground_fault.obstacle,
     "circuits": circuits.obstacle,
     "substation": substation.obstacle,
