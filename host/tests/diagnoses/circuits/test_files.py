@@ -189,8 +189,11 @@ def test_the_figure_names_every_channel_and_replaces_no_file(clamp, save, tmp_pa
     assert figure.read_text(encoding="utf-8") == drawn
 
 
-def test_the_papers_method_groups_plain_circuits_and_never_says_stable(clamp, save):
-    survey = clamp(circuits=2, load_a=(800, 900))
+def test_the_papers_method_groups_uncoupled_circuits_and_never_says_stable(clamp, save):
+    survey, other = (clamp(seed, circuits=1, load_a=(800, 900)) for seed in range(2))
+    survey.circuits.append(["X", "Y", "Z"])
+    for name, row in zip("XYZ", other.phasors, strict=True):
+        survey.add(name, row)
     finding = answer(save({"time": SECONDS} | survey.columns(None)), "--paper", "--shift")
     evidence = finding["evidence"]
     assert survey.is_right(evidence["groups"])
