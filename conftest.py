@@ -68,6 +68,14 @@ def data_dir():
     return Path(os.environ["CABLEWATCH_DATA"]).resolve()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run a file stays on one worker, and the emulated chip is flashed only once."""
+    for item in items:
+        chip = item.path.name in ("test_board.py", "test_chip.py")
+        item.add_marker(pytest.mark.xdist_group("chip" if chip else item.nodeid.split("::")[0]))
+
+
 def _fail_if_skipped(report):
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"

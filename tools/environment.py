@@ -38,6 +38,7 @@ def install(extra: str = "") -> bool:
         if not (PROGRAMS / f"pip{VERSION}{'.exe' if os.name == 'nt' else ''}").exists():
             _create_environment()
         pip = [PROGRAMS / "python", "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+        pip.append("--no-compile")  # most of TensorFlow is never imported
         if subprocess.call([*pip, "-c", pins.name, "-e", project], cwd=ROOT, stdout=sys.stderr):
             return False
         stamp.touch()

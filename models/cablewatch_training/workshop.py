@@ -51,9 +51,8 @@ class Workshop:
         """Like `step` for each maker, which must be picklable, in parallel."""
         paths = [self._folder / f"{name}-{k}.pickle" for k in range(len(makers))]
         missing = [k for k, path in enumerate(paths) if not path.exists()]
-        if len(missing) > 1:
+        if (workers := min(os.process_cpu_count() or 1, len(missing))) > 1:
             self.say(f"{name.replace('-', ' ')}, in {len(missing)} parts")
-            workers = min(os.process_cpu_count() or 1, len(missing))
             # A forked TensorFlow hangs.
             with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
                 list(pool.map(_store, [paths[k] for k in missing], [makers[k] for k in missing]))

@@ -12,7 +12,7 @@ from cablewatch_training.metrics import score
 
 def test_scores_by_record_and_by_group():
     scores = score(list("aaaab"), ["a", "a", "a", "undetermined", "b"], list("11123"))
-    assert (scores["accuracy"], scores["mean_group_accuracy"]) == (0.8, 0.667)
+    assert (scores["accuracy"], scores["mean_group_accuracy"]) == (0.8, 0.6667)
     assert scores["recall"] == {"a": 0.75, "b": 1.0}
     assert scores["recall_by_group"] == {"a": 0.5, "b": 1.0}
     assert scores["confusion"]["a"] == {"a": 3, "undetermined": 1}

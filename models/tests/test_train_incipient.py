@@ -30,7 +30,10 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_a_users_records_give_a_model_that_the_site_file_can_name(folder, tmp_path_factory):
+def test_a_users_records_give_a_model_that_the_site_file_can_name(
+    folder, tmp_path_factory, monkeypatch
+):
+    monkeypatch.setenv("PYTHON_CPU_COUNT", "1")  # so that TensorFlow is loaded only once
     out, cache = tmp_path_factory.mktemp("model"), tmp_path_factory.mktemp("cache")
     command = [*TRAIN, "--data", folder, "--out", out, "--cache", cache, "--smoke"]
     done = subprocess.run(command, capture_output=True, text=True)

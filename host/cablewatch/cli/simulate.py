@@ -35,7 +35,8 @@ def simulate(
     if list_only:
         _list_scenarios()
         return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a shell's background job starts deaf to SIGINT
+        signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         if scenario == box.SCENARIO:
             from cablewatch.cli.simulate_box import serve_box

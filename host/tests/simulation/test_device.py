@@ -32,7 +32,7 @@ def mains(index, rate_hz):
 
 def feed(before_chunk=lambda number: None):
     def chunks(rate_hz, seed):
-        yield Pulse(0.1, np.ones(100))  # too faint for the trigger
+        yield Pulse(0.1, np.full(100, 0.3))  # too faint for the trigger
         yield Pulse(0.305, 20 * np.exp(-np.arange(300) / 30))
         for number in itertools.count():
             before_chunk(number)

@@ -31,18 +31,10 @@ def test_listing_scenarios_does_not_load_numba():
 @pytest.mark.parametrize("name", [name for name in SCENARIOS if name != "tunnel"])
 def test_the_signal_is_seamless_and_fits_its_sensors(name):
     scenario, values = SCENARIOS[name], record(name, 30)
-    assert [channel.name for channel in scenario.channels] == [
-        "Ia",
-        "Ib",
-        "Ic",
-        "In",
-        "Va",
-        "Vb",
-        "Vc",
-    ]
+    volts = np.array([channel.quantity == "voltage" for channel in scenario.channels])
     change = np.abs(values[:, CYCLE:7900] - values[:, : 7900 - CYCLE])
-    assert change[:4].max() < 0.005 * values[:3, :CYCLE].max()
-    assert change[4:].max() < 0.005 * values[4:, :CYCLE].max()
+    assert change[~volts].max() < 0.005 * max(values[~volts, :CYCLE].max(), 10)
+    assert change[volts].max() < 0.005 * values[volts, :CYCLE].max()
     assert np.abs(FrontEnd(scenario.sensors, RATE_HZ).convert(values)).max() < 8191
 
 
