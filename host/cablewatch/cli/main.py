@@ -15,7 +15,6 @@ from cablewatch.cli.locate import locate
 from cablewatch.cli.simulate import simulate
 from cablewatch.cli.tune import tune
 
-
 _FOR_FILES = [analyze, circuits, convert, decompose, events, info, locate, tune]
 _FOR_DEVICES = [doctor, flash, simulate]
 
