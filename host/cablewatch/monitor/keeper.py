@@ -29,6 +29,7 @@ TICK_S = 0.5
 STORM_ENDS_S = 4000.0  # a storm that goes on is reported again each hour
 _PATIENCE_S = 1.0
 _RETRY_S = 5.0
+_LOCKED_S = 60.0  # for so long another writer, such as `cablewatch events`, is no failure
 _SETTLED_S = 10.0  # by when a cause that outlasted a restart has shown itself again
 _BATCH = 256
 _MAX_HELD_WINDOWS, _MAX_HELD = 1000, 100_000
@@ -59,6 +60,7 @@ class Keeper:
         self._failure: str | None = None
         self._dropped = 0
         self._retry_s = self._tick_s = 0.0
+        self._locked_since_s: float | None = None
         self._settled_s = time.monotonic() + _SETTLED_S
         self._inherited: set[Key] = set()
         self._present: set[Key] = set()
@@ -112,8 +114,11 @@ class Keeper:
         if now_s >= self._retry_s:
             try:
                 self._store(journal, self._held + batch, troubles)
+                self._locked_since_s = None
                 return
             except sqlite3.Error as error:
+                locked = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+                self._locked_since_s = (self._locked_since_s or now_s) if locked else None
                 self._failure, self._retry_s = str(error), time.monotonic() + _RETRY_S
         self._hold(batch, troubles or [])
 
@@ -215,7 +220,9 @@ class Keeper:
     def _hold(self, batch: list[_Entry], troubles: list[Trouble]) -> None:
         text = f"The history cannot be written ({self._failure}). Findings wait in memory."
         failure = Trouble("disk", "", text, "writing", level="critical")
-        if not self._board.unstored:
+        since_s = self._locked_since_s
+        brief = since_s is not None and time.monotonic() - since_s < _LOCKED_S
+        if not brief and all(alarm.key != failure.key for alarm in self._board.unstored):
             batch = [*batch, _Entry(None, failure)]
         for entry in batch:
             watch, item = entry.watch, entry.item

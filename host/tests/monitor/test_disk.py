@@ -131,3 +131,21 @@ def test_findings_that_never_reached_the_disk_are_an_error_at_the_end(bench, ful
     with pytest.raises(OutputError, match="missing from the history: 1 "):
         bench.run(lambda: iter([bench.second(0, arc=True)]))
     assert len(bench.of(Finding)) == 1
+
+
+@pytest.mark.parametrize(("allowed_s", "alarmed"), [(600, False), (0, True)])
+def test_another_writer_delays_findings_and_is_an_alarm_only_if_it_stays(
+    bench, monkeypatch, allowed_s, alarmed
+):
+    monkeypatch.setattr("cablewatch.monitor.keeper._LOCKED_S", allowed_s)
+    monkeypatch.setattr("cablewatch.monitor.keeper._PATIENCE_S", 0.05)
+
+    def source():
+        with bench.db() as db, database.transaction(db):
+            yield from (bench.second(k, arc=k == 1) for k in range(3))
+            bench.until(Finding, label="sub_cycle")
+
+    bench.run(source)
+    assert bool(bench.of(Alarm, kind="disk")) == alarmed
+    with bench.db() as db:
+        assert db.execute("SELECT count(*) FROM events").fetchone()[0] == 1
