@@ -89,7 +89,7 @@ class AD7607(Timed):
             self.faults["two chips drive DOUT"] += 1
         if self._sampled_ns and self._clock.nanos - self._sampled_ns < self.CONVERSION_NS:
             self.faults["read while converting"] += 1
-        counts = self._counts[8 * chip : 8 * chip + 8]
+        counts = [*self._counts, *[0] * 8][8 * chip : 8 * chip + 8]  # a signal may fill one chip
         self._selected = chip
         self._bits = deque(c >> bit & 1 for c in map(int, counts) for bit in range(13, -1, -1))
         self._dout.set_input_value(self._bits.popleft())
