@@ -28,13 +28,24 @@ def test_listing_scenarios_does_not_load_numba():
     assert DEFAULT_SCENARIO in SCENARIOS
 
 
-@pytest.mark.parametrize("name", [name for name in SCENARIOS if name != "tunnel"])
+@pytest.mark.parametrize(
+    "name", [name for name in SCENARIOS if name not in ("tunnel", "ground-fault")]
+)
 def test_the_signal_is_seamless_and_fits_its_sensors(name):
     scenario, values = SCENARIOS[name], record(name, 30)
-    volts = np.array([channel.quantity == "voltage" for channel in scenario.channels])
+    assert " ".join(channel.name for channel in scenario.channels) == "Ia Ib Ic In Va Vb Vc"
     change = np.abs(values[:, CYCLE:7900] - values[:, : 7900 - CYCLE])
-    assert change[~volts].max() < 0.005 * max(values[~volts, :CYCLE].max(), 10)
-    assert change[volts].max() < 0.005 * values[volts, :CYCLE].max()
+    assert change[:4].max() < 0.005 * values[:3, :CYCLE].max()
+    assert change[4:].max() < 0.005 * values[4:, :CYCLE].max()
+    assert np.abs(FrontEnd(scenario.sensors, RATE_HZ).convert(values)).max() < 8191
+
+
+def test_the_bus_is_seamless_and_fits_its_sensors():
+    """Its channels are three voltages, then residual currents that carry no load."""
+    scenario, values = SCENARIOS["ground-fault"], record("ground-fault", 30)
+    change = np.abs(values[:, CYCLE:7900] - values[:, : 7900 - CYCLE])
+    assert change[:3].max() < 0.005 * values[:3, :CYCLE].max()
+    assert change[3:].max() < 0.05
     assert np.abs(FrontEnd(scenario.sensors, RATE_HZ).convert(values)).max() < 8191
 
 

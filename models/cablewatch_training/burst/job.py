@@ -165,8 +165,8 @@ def _on_simulation(result: _Result, recipe: Recipe, supply: Supply) -> dict[str,
         return scores(result.scorer.verdicts(answers, examples), examples)
 
     count = recipe.test_bursts // (3 if result.metrics else 1)
-    test = supply.for_test(count, USUAL)
-    tests = {"forest": test, "forest_at_5_dB": supply.for_test(count, FIVE_DB)}
+    test, noisy = (supply.for_test(count, condition) for condition in (USUAL, FIVE_DB))
+    tests = {"forest": test, "forest_at_5_dB": noisy}
     training = supply.for_training(recipe.copies if result.metrics else recipe.bursts)
     learn = partial(studies.FOREST.answers, training, tests, len(CLASSES), supply.seed)
     by_forest = supply.shop.step("fit-baseline", learn)
@@ -175,7 +175,7 @@ def _on_simulation(result: _Result, recipe: Recipe, supply: Supply) -> dict[str,
         "diagnosis": scored(test),
         "before_quantization": scored(test, _in_float(result.weights, test)),
         "at_the_papers_settings": scored(supply.for_test(count, USUAL, PAPER)),
-        "at_5_dB": scored(tests["forest_at_5_dB"]),
+        "at_5_dB": scored(noisy),
         **{name: scored(examples, by_forest[name]) for name, examples in tests.items()},
         "test_bench_signals": scored(supply.bench_signals(count // 30 + 1)),
     }
