@@ -14,6 +14,7 @@ import msgspec
 from cablewatch import __version__
 from cablewatch.batch.jobs import Job, Outcome, files_of
 from cablewatch.core.errors import OutputError
+from cablewatch.core.files import stamp_of
 from cablewatch.core.findings import NONE, Finding
 from cablewatch.core.signals import Gap, Notice
 from cablewatch.inference.card import MODEL_FILE
@@ -62,7 +63,7 @@ def _merged(
     run: Callable[[Sequence[str]], Iterator[Outcome]],
 ) -> Iterator[Outcome]:
     models = (
-        [_state(Path(home, MODEL_FILE)) for home in job.site.models.values()] if job.site else []
+        [stamp_of(Path(home, MODEL_FILE)) for home in job.site.models.values()] if job.site else []
     )
     settings = repr((__version__, Path.cwd(), job.site, job.only, job.file_options, models))
     stamps = {source: _stamp(source, settings) for source in sources}
@@ -88,16 +89,8 @@ def _merged(
         yield outcome
 
 
-def _state(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns
-
-
 def _stamp(source: str, settings: str) -> bytes:
-    states = [_state(path) for path in files_of(source)]
+    states = [stamp_of(path) for path in files_of(source)]
     return hashlib.sha256(ascii((source, states, settings)).encode()).digest()[:16]
 
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 import cablewatch_models
 from cablewatch.core.errors import InputError
-from cablewatch.inference.card import MODEL_FILE, Card, Contract, read_card
+from cablewatch.core.files import stamp_of
+from cablewatch.inference.card import CARD_FILE, MODEL_FILE, Card, Contract, read_card
 
 _BATCH = 256
 
@@ -54,9 +55,6 @@ class Classifier:
         return np.concatenate(answers)
 
 
-_shared_classifier = functools.lru_cache(maxsize=8)(Classifier)
-
-
 def tempered(probabilities: NDArray[np.float32], temperature: float) -> NDArray[np.float32]:
     """As if the scores before the softmax had been divided by `temperature`."""
     powers = np.maximum(probabilities, 1e-9) ** (1 / temperature)
@@ -84,16 +82,25 @@ def model_home(diagnosis: str, folder: str | Path | None) -> Path:
 def load_model(diagnosis: str, contract: Contract, folder: str | Path | None = None) -> Model:
     """Load the model in `folder`, or else the shipped one, and check that it fits `contract`."""
     home = model_home(diagnosis, folder)
-    card = read_card(home)
-    if card.contract != contract:
+    model = _read_model(
+        home.absolute(), *(stamp_of(home / name) for name in (CARD_FILE, MODEL_FILE))
+    )
+    if model.card.contract != contract:
         raise InputError(
-            f"the model in {home} takes the input {card.contract.name!r}, "
+            f"the model in {home} takes the input {model.card.contract.name!r}, "
             f"which is not the {contract.name!r} that {diagnosis} gives"
         )
+    return model
+
+
+@functools.lru_cache(maxsize=16)
+def _read_model(home: Path, *_stamps: object) -> Model:
+    """A batch asks for each model with every file, so it is read again only if it has changed."""
+    card = read_card(home)
     try:
         content = (home / MODEL_FILE).read_bytes()
     except OSError as error:
         raise InputError(f"cannot read the model: {error}") from error
     if hashlib.sha256(content).hexdigest() != card.sha256:
         raise InputError(f"{home / MODEL_FILE} is damaged, or is not the model of its card")
-    return Model(card, _shared_classifier(content))
+    return Model(card, Classifier(content))

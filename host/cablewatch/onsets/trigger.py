@@ -6,11 +6,12 @@ effect. Rows are Ia, Ib, Ic and their sum, then the same for the voltages if the
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from cablewatch.core.signals import Floats
+from cablewatch.dsp.compiling import kernel
 from cablewatch.power.frequency import HIGHEST_HZ, LOWEST_HZ, cubic_weights
 
 # The least difference that fires, as a share of the phases' amplitude, for each row.
@@ -44,6 +45,7 @@ _CLOCK = np.dtype(
         ("position", "i8"),
         ("cycles", "i8"),
         ("period", "f8"),
+        ("basis_length", "i8"),
         ("neutral", "c16"),
         ("usual_neutral", "c16"),
         ("neutral_known", "?"),
@@ -53,48 +55,56 @@ _CLOCK = np.dtype(
         ("event_floor", "f8"),
     ]
 )
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-_cubic_weights = _kernel(cubic_weights)
+# Like `dsp.compiling.step`, but free to reorder sums, without which they cannot be vectorised.
+_step = register_jitable(
+    error_model="numpy", _nrt=False, no_cfunc_wrapper=True, fastmath={"reassoc", "contract"}
+)
+_step(cubic_weights)
 
 
 class State(NamedTuple):
     rows: NDArray[Any]
     clock: NDArray[Any]
     """One record. Its `position` is where the next cycle begins, in the array given to `scan`."""
+    differences: Floats
+    basis: Floats
+    """Both have room for the longest cycle."""
 
 
 def new_state(rows: int) -> State:
-    return State(np.zeros(rows, _ROW), np.zeros(1, _CLOCK))
+    return State(np.zeros(rows, _ROW), np.zeros(1, _CLOCK), np.zeros((rows, 0)), np.zeros((2, 0)))
 
 
-def restart(state: State, period: float) -> None:
+def restart(state: State, period: float, rate_hz: float) -> State:
     """Begin on a new stretch of signal, remembering only the neutral and which rows are silent."""
     state.clock["period"] = period
     state.clock["position"] = int(period) + 3
-    state.clock["cycles"] = 0
+    state.clock["cycles"] = state.clock["basis_length"] = 0
+    room = int(max(period, rate_hz / LOWEST_HZ)) + 1
+    return state._replace(differences=np.empty((state.rows.size, room)), basis=np.empty((2, room)))
 
 
-@_kernel
+@_step
 def _difference(x: Floats, start: int, period: float, out: Floats) -> None:
     whole = int(np.floor(start - period))
-    w0, w1, w2, w3 = _cubic_weights(start - period - whole)
+    w0, w1, w2, w3 = cubic_weights(start - period - whole)
     now, then = x[start:], x[whole - 1 :]
     for k in range(out.size):
         out[k] = now[k] - (w0 * then[k] + w1 * then[k + 1] + w2 * then[k + 2] + w3 * then[k + 3])
 
 
-@_kernel
-def _fourier_basis(length: int) -> Floats:
-    basis = np.empty((2, length))
+@_step
+def _fill_basis(basis: Floats, length: int) -> None:
     for k in range(length):
         basis[0, k], basis[1, k] = np.cos(2 * np.pi * k / length), np.sin(2 * np.pi * k / length)
-    return basis
 
 
-@_kernel
+@_step
 def _describe_cycle(row: Any, x: Floats, cosine: Floats, sine: Floats) -> None:
-    offset = x.sum() / x.size
-    real = imaginary = energy = 0.0
+    total = real = imaginary = energy = 0.0
+    for k in range(x.size):
+        total += x[k]
+    offset = total / x.size
     for k in range(x.size):
         value = x[k] - offset
         real += value * cosine[k]
@@ -105,7 +115,7 @@ def _describe_cycle(row: Any, x: Floats, cosine: Floats, sine: Floats) -> None:
     row.variance = energy / x.size if energy > 1e-18 * offset * offset * x.size else 0.0
 
 
-@_kernel
+@_step
 def _describe_difference(row: Any, difference: Floats, x: Floats) -> None:
     """`x` starts one sample before `difference`."""
     total = peak = along_slope = slope_energy = 0.0
@@ -120,19 +130,19 @@ def _describe_difference(row: Any, difference: Floats, x: Floats) -> None:
     row.lag_error = along_slope / slope_energy if slope_energy > 0 else 0.0
 
 
-@_kernel
+@_step
 def _mains_share(row: Any) -> float:
     return float(abs(row.phasor) ** 2 / 2 / row.variance) if row.variance > 0 else 0.0
 
 
-@_kernel
+@_step
 def _amplitude(rows: Any, r: int) -> float:
     """The largest amplitude among the phases of row `r`'s kind."""
     a = r - r % 4
     return float(max(abs(rows[a].phasor), abs(rows[a + 1].phasor), abs(rows[a + 2].phasor)))
 
 
-@_kernel
+@_step
 def _first_noise(rows: Any, r: int, first_cycle: Floats, difference: Floats) -> float:
     """The first difference may already hold the event, so the cycle before it sets a ceiling."""
     roughness = typical = 0.0
@@ -144,7 +154,7 @@ def _first_noise(rows: Any, r: int, first_cycle: Floats, difference: Floats) -> 
     return min(typical / difference.size, ceiling)
 
 
-@_kernel
+@_step
 def _set_thresholds(rows: Any) -> None:
     for r in range(rows.size):
         row = rows[r]
@@ -155,7 +165,7 @@ def _set_thresholds(rows: Any) -> None:
         )
 
 
-@_kernel
+@_step
 def _first_excess(difference: Floats, threshold: float, begin: int, stop: int) -> int:
     """Where the first swing past the threshold begins, or `stop` if that is sooner."""
     for k in range(begin, difference.size):
@@ -166,7 +176,7 @@ def _first_excess(difference: Floats, threshold: float, begin: int, stop: int) -
     return stop
 
 
-@_kernel
+@_step
 def _learn(rows: Any, clock: Any, rate_hz: float) -> None:
     """Follow the noise, the silent rows and the mains period, trusting the steadiest rows most."""
     correction = weights = 0.0
@@ -188,13 +198,13 @@ def _learn(rows: Any, clock: Any, rate_hz: float) -> None:
         clock.period = min(max(period, rate_hz / HIGHEST_HZ), rate_hz / LOWEST_HZ)
 
 
-@_kernel
+@_step
 def neutral_shift(a: complex, b: complex, c: complex) -> complex:
     """Zero-sequence voltage over phase voltage, referred to a line voltage, which it leaves be."""
-    return (a + b + c) / (np.sqrt(3) * (a - b)) if a != b else 0j
+    return complex((a + b + c) / (np.sqrt(3) * (a - b))) if a != b else 0j
 
 
-@_kernel
+@_step
 def _follow_neutral(rows: Any, clock: Any) -> None:
     """Count the cycles for which the neutral has been away from its usual place."""
     line_voltage = abs(rows[4].phasor - rows[5].phasor)
@@ -215,65 +225,70 @@ def _follow_neutral(rows: Any, clock: Any) -> None:
         clock.usual_neutral += shift / _BASELINE_CYCLES
 
 
-@_kernel
-def _prime(
-    rows: Any, clock: Any, x: Floats, start: int, differences: Floats, basis: Floats
-) -> None:
-    """Stand in for a history that does not exist yet, from the cycle before `start`."""
-    length = differences.shape[1]
+@_step
+def _prime(rows: Any, clock: Any, x: Floats, differences: Floats, basis: Floats) -> None:
+    """Stand in for a history that does not exist yet, from the cycle before the first."""
+    start, length = clock.position, round(clock.period)
     for r in range(rows.size):
         _describe_cycle(rows[r], x[r, start - length : start], basis[0], basis[1])
     for r in range(rows.size):
         row = rows[r]
-        row.noise = _first_noise(rows, r, x[r, start - length : start], differences[r])
+        row.noise = _first_noise(rows, r, x[r, start - length : start], differences[r, :length])
         row.mains_share = _mains_share(row)
         row.peak = row.earlier_peak = 0.0
     if rows.size > 4:
         _follow_neutral(rows, clock)
 
 
-@_kernel
+@_step
 def _find_onset(rows: Any, clock: Any, differences: Floats, armed_from: int) -> int:
     """The onset within this cycle, or the cycle's length if there is none.
 
     Before `armed_from` an event is being observed, and only a far larger current counts: a fault
     must not go half seen because something trivial came just before it.
     """
-    onset: int = differences.shape[1]
+    onset: int = round(clock.period)
     for r in range(rows.size):
-        row = rows[r]
+        row, difference = rows[r], differences[r, : round(clock.period)]
         if row.peak > row.threshold:
-            onset = _first_excess(differences[r], row.threshold, max(armed_from, 0), onset)
+            onset = _first_excess(difference, row.threshold, max(armed_from, 0), onset)
             if r < 3 and armed_from > 0 and clock.event_cycles > 1:
                 overtaking = max(_OVERTAKING_MULTIPLE * clock.event_peak, clock.event_floor)
                 if row.peak > max(overtaking, row.threshold):
-                    onset = _first_excess(differences[r], row.threshold, 0, onset)
+                    onset = _first_excess(difference, row.threshold, 0, onset)
     return onset
 
 
-@_kernel
+@kernel
 def scan(
-    x: Floats, stop: int, rows: Any, clocks: Any, rate_hz: float, armed_from: int
+    x: Floats,
+    stop: int,
+    rows: Any,
+    clocks: Any,
+    differences: Floats,
+    basis: Floats,
+    rate_hz: float,
+    armed_from: int,
 ) -> tuple[int, float]:
     """Work through the cycles that end by `stop`, until one holds an onset.
 
     Returns the onset's position, or -1, and the period in samples just before it.
     """
     clock = clocks[0]
-    differences = basis = np.empty((0, 0))
     while clock.position + round(clock.period) <= stop:
         start, period, length = clock.position, clock.period, round(clock.period)
-        if differences.shape[1] != length:
-            differences, basis = np.empty((rows.size, length)), _fourier_basis(length)
+        if clock.basis_length != length:
+            clock.basis_length = length
+            _fill_basis(basis, length)
         for r in range(rows.size):
-            _difference(x[r], start, period, differences[r])
+            _difference(x[r], start, period, differences[r, :length])
         if clock.cycles == 0:
-            _prime(rows, clock, x, start, differences, basis)
+            _prime(rows, clock, x, differences, basis)
         _set_thresholds(rows)
         load = _amplitude(rows, 0)
         for r in range(rows.size):
             _describe_cycle(rows[r], x[r, start : start + length], basis[0], basis[1])
-            _describe_difference(rows[r], differences[r], x[r, start - 1 :])
+            _describe_difference(rows[r], differences[r, :length], x[r, start - 1 :])
         onset = _find_onset(rows, clock, differences, armed_from - start)
         _learn(rows, clock, rate_hz)
         if rows.size > 4:

@@ -163,7 +163,7 @@ class BayWatcher:
         if line_hz and not _steady(opening, round(self._stream.rate_hz / line_hz)):
             line_hz = self._stated_hz or nominal_hz(line_hz)  # an early fault misleads the measure
         period = self._stream.rate_hz / (line_hz or self._stated_hz or 50.0)
-        trigger.restart(self._state, period)
+        self._state = trigger.restart(self._state, period, self._stream.rate_hz)
         self._scanning = True
         onset = int(self._state.clock["position"][0])
         watched = self._following and self._bay.voltages and opening.shape[1] > onset + period / 2

@@ -1,5 +1,6 @@
 """Mains frequency."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -36,35 +37,57 @@ def measure_hz(values: Floats, rate_hz: float) -> float | None:
 
 def _sine_shares(values: Floats, rate_hz: float) -> Floats:
     """The share of each channel's variance that one sine explains: (frequencies, channels)."""
-    angle = np.outer(_COARSE_HZ, 2 * np.pi / rate_hz * np.arange(values.shape[1]))
+    products = _sine_planes(rate_hz, values.shape[1]) @ values.T
+    explained = np.square(products).reshape(_COARSE_HZ.size, 2, -1).sum(axis=1)
+    energy = values.var(axis=1) * values.shape[1]
+    return np.asarray(explained / np.where(energy > 0, energy, np.inf))
+
+
+@lru_cache(maxsize=8)
+def _sine_planes(rate_hz: float, count: int) -> Floats:
+    """Two orthonormal rows for each frequency, which span its sines without their means."""
+    angle = np.outer(_COARSE_HZ, 2 * np.pi / rate_hz * np.arange(count))
     basis = np.stack([np.cos(angle), np.sin(angle)], axis=1)
     basis -= basis.mean(axis=2, keepdims=True)
-    products = basis @ values.T
-    fitted = np.linalg.solve(basis @ basis.transpose(0, 2, 1), products)
-    energy = values.var(axis=1) * values.shape[1]
-    return np.asarray((fitted * products).sum(axis=1) / np.where(energy > 0, energy, np.inf))
+    scaling = np.linalg.inv(np.linalg.cholesky(basis @ basis.transpose(0, 2, 1)))
+    return np.asarray((scaling @ basis).reshape(-1, count))
 
 
 def _repeat_period(values: Floats, period: float) -> float:
     """Refine the lag at which the waveform repeats; unlike a sine fit, harmonics do not bias it."""
     for _ in range(4):
         first = int(period) + 3
-        now = np.arange(first, values.shape[1], dtype=np.float64)
-        before = interpolate(values, now - period)
-        slope = interpolate(values, now - period + 0.5) - interpolate(values, now - period - 0.5)
-        misfit = values[:, first:] - before
+        slope = _delayed(values, period - 0.5, first) - _delayed(values, period + 0.5, first)
+        misfit = values[:, first:] - _delayed(values, period, first)
+        squares = np.square(misfit)
         # Transients get little weight, so that a few spikes do not pull the estimate.
-        weight = 1 / (misfit**2 + 4 * np.median(misfit**2, axis=1, keepdims=True) + 1e-12)
-        step = (weight * misfit * slope).sum() / max((weight * slope**2).sum(), 1e-12)
-        period -= float(np.clip(step, -0.02 * period, 0.02 * period))
+        weighted = slope / (squares + (4 * _medians(squares) + 1e-12))
+        step = float(np.vdot(weighted, misfit)) / max(float(np.vdot(weighted, slope)), 1e-12)
+        period -= min(max(step, -0.02 * period), 0.02 * period)
     return period
+
+
+def _medians(rows: Floats) -> Floats:
+    """As a column. On rows this short, `np.median` takes several times as long as a sort."""
+    ordered, count = np.sort(rows), rows.shape[1]
+    return (ordered[:, (count - 1) // 2, None] + ordered[:, count // 2, None]) / 2
+
+
+def _delayed(values: Floats, lag: float, first: int) -> Floats:
+    """What `interpolate` gives `lag` samples before each sample from `first` on."""
+    whole = int(first - lag)
+    # All the rows go through one filter, and what it makes of their joins is left out.
+    filtered = np.correlate(values.ravel(), cubic_weights(first - lag - whole), "full")
+    return filtered[3:].reshape(values.shape)[:, whole - 1 :][:, : values.shape[1] - first]
 
 
 def interpolate(values: Floats, positions: Floats) -> Floats:
     """Each channel at fractional sample positions, by the cubic through the four nearest."""
-    whole = np.clip(positions.astype(np.intp), 1, values.shape[1] - 3)
-    weights = cubic_weights(positions - whole)
-    return np.asarray(sum(values[:, whole + k - 1] * weights[k] for k in range(4)))
+    whole = np.minimum(np.maximum(positions.astype(np.intp), 1), values.shape[1] - 3)
+    total = np.zeros((len(values), positions.size))
+    for offset, weights in enumerate(cubic_weights(positions - whole), -1):
+        total += values.take(whole + offset, axis=1) * weights
+    return total
 
 
 def cubic_weights(t: Any) -> tuple[Any, Any, Any, Any]:

@@ -1,5 +1,7 @@
 """Fundamental phasors, as RMS values."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,10 +12,16 @@ type Phasors = NDArray[np.complex128]
 
 def fit_phasors(values: Floats, period: float) -> Phasors:
     """Each channel's fundamental, referred to the first sample. `period` is in samples."""
-    angle = 2 * np.pi / period * np.arange(values.shape[1])
-    basis = np.stack([np.cos(angle), -np.sin(angle), np.ones_like(angle)], axis=1)
-    real, imaginary, _offset = np.linalg.lstsq(basis, values.T)[0]
-    return np.asarray((real + 1j * imaginary) / np.sqrt(2))
+    return np.asarray((values @ _fitter(period, values.shape[1])).view(np.complex128)[:, 0])
+
+
+@lru_cache(maxsize=32)
+def _fitter(period: float, count: int) -> Floats:
+    """Least squares for a sine beside an offset. Its columns give the real and imaginary parts."""
+    angle = 2 * np.pi / period * np.arange(count)
+    basis = np.array([np.cos(angle), -np.sin(angle), np.ones(count)])
+    inverse = np.linalg.pinv(basis, rtol=1e-12)
+    return np.ascontiguousarray(inverse[:, :2] / np.sqrt(2), np.float64)
 
 
 def cycle_mean(values: NDArray[np.inexact], period: int) -> NDArray[np.inexact]:
@@ -26,5 +34,5 @@ def cycle_mean(values: NDArray[np.inexact], period: int) -> NDArray[np.inexact]:
 
 def sliding_phasors(values: Floats, period: int) -> Phasors:
     """The one-cycle Fourier phasor ending at each sample, referred to the first sample."""
-    rotation = np.sqrt(2) * np.exp(-2j * np.pi / period * np.arange(values.shape[-1]))
-    return np.asarray(cycle_mean(values * rotation, period))
+    cycle = np.sqrt(2) * np.exp(-2j * np.pi / period * np.arange(period))
+    return np.asarray(cycle_mean(values * np.resize(cycle, values.shape[-1]), period))
