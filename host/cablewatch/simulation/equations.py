@@ -3,13 +3,13 @@
 As in Dommel's method, each inductor and capacitor becomes a conductance beside a history current.
 Everything at one instant is then linear in the *inputs*: the history currents, the cosine and
 sine of each harmonic, and the currents in arcs and varistors. A time step is one product of a
-matrix with them.
+matrix with them, or in a large network a substitution in its sparse factors.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
@@ -29,6 +29,7 @@ from cablewatch.simulation.network import (
     Voltage,
     phase_matrix,
 )
+from cablewatch.simulation.sparse import product
 
 _LEAK_S = 1e-9  # from every node to earth, so that a part switched off still has a voltage
 _CONTACT_OHM = 1e-6  # so that closed switches in parallel share their current
@@ -67,20 +68,23 @@ class Equations:
         self.arcs = [e for e in elements if isinstance(e, Arc)]
         self.varistors = [e for e in elements if isinstance(e, Varistor)]
         linear = [e for e in elements if isinstance(e, Branch | Capacitor | Line)]
-        linear.sort(key=_has_history, reverse=True)
+        storing = {e.name: len(e.start) for e in linear if _has_history(e)}
+        linear.sort(key=lambda element: element.name not in storing)
         self.orders = sorted({k for e in linear if isinstance(e, Branch) for k in e.emf_v})
-        self.states = sum(len(e.start) for e in linear if _has_history(e))
+        self.states = sum(storing.values())
         self.first_arc = self.states + 2 * len(self.orders)
         self.inputs = self.first_arc + len(self.arcs) + len(self.varistors)
         self._conductors = count = sum(len(e.start) for e in linear)
         self._connect([*linear, *self.switches, *self.arcs, *self.varistors])
-        self._emf = np.zeros((count, self.inputs))
+        self._emf = np.zeros((count, 2 * len(self.orders)))
         self._conductance = np.zeros((count, count))
         # Each takes conductors' voltages, then their currents, to history currents.
-        self._trapezoidal = np.zeros((2, count, count))
-        self._euler = np.zeros((2, count, count))
+        self._trapezoidal, self._euler = np.zeros((2, 2, self.states, self.states))
+        alike = defaultdict(list)
         for element in linear:
-            self._stamp(element)
+            alike[type(element), len(element.start), element.name in storing].append(element)
+        for group in alike.values():
+            self._stamp(group)
 
     def replace(self, element: Branch | Capacitor) -> None:
         """Give an element new values."""
@@ -92,37 +96,53 @@ class Equations:
         ):
             raise ValueError(f"{element.name!r} may change its values, not its nodes or kind")
         self.elements[element.name] = element
-        self._stamp(element)
+        self._stamp([element])
+
+    def nodal(self, closed: Collection[str]) -> tuple[Floats, Floats]:
+        """The matrix, and the currents that the inputs inject.
+
+        The unknowns are the nodes' voltages, then the current in each closed switch.
+        """
+        count, nodes, shut = self._conductors, len(self._incidence) - 1, self._shut(closed)
+        linear, switches = self._incidence[1:, :count], self._incidence[1:, shut]
+        to_nodes = product(linear, self._conductance)
+        matrix = np.diag([_LEAK_S] * nodes + [-_CONTACT_OHM] * len(shut))
+        matrix[:nodes, :nodes] += product(to_nodes, linear.T)
+        matrix[:nodes, nodes:], matrix[nodes:, :nodes] = switches, switches.T
+        injected = np.zeros((len(matrix), self.inputs))
+        injected[:nodes, : self.states] = -linear[:, : self.states]
+        injected[:nodes, self.states : self.first_arc] = -product(to_nodes, self._emf)
+        injected[:nodes, self.first_arc :] = -self._incidence[1:, count + len(self.switches) :]
+        return matrix, injected
 
     @_one_thread
     def solve(self, closed: Collection[str]) -> Solution:
-        """Factorise the nodal equations, extended by the current in each closed switch."""
+        return self._quantities(np.linalg.solve(*self.nodal(closed)), closed)
+
+    def unsolved(self, closed: Collection[str]) -> Solution:
+        """With rows that multiply the inputs and then the unknowns, and so are mostly zero."""
+        size = len(self._incidence) - 1 + len(self._shut(closed))
+        return self._quantities(np.eye(size, self.inputs + size, self.inputs), closed)
+
+    def _shut(self, closed: Collection[str]) -> list[int]:
+        return [self._spans[s.name].start for s in self.switches if s.name in closed]
+
+    def _quantities(self, unknowns: Floats, closed: Collection[str]) -> Solution:
         count, nodes = self._conductors, len(self._incidence) - 1
-        shut = [self._spans[s.name].start for s in self.switches if s.name in closed]
-        linear, switches = self._incidence[1:, :count], self._incidence[1:, shut]
-        arcs = self._incidence[:, count + len(self.switches) :]
-
-        matrix = np.diag([_LEAK_S] * nodes + [-_CONTACT_OHM] * len(shut))
-        matrix[:nodes, :nodes] += linear @ self._conductance @ linear.T
-        matrix[:nodes, nodes:], matrix[nodes:, :nodes] = switches, switches.T
-        history = np.eye(count, self.inputs)
-        history[self.states :] = 0.0
-        injected = np.zeros((len(matrix), self.inputs))
-        injected[:nodes] = -linear @ (history + self._conductance @ self._emf)
-        injected[:nodes, self.first_arc :] = -arcs[1:]
-        unknowns = np.linalg.solve(matrix, injected)
-
-        node_v = np.vstack([np.zeros(self.inputs), unknowns[:nodes]])
-        conductor_v = linear.T @ unknowns[:nodes] + self._emf
-        current_a = np.zeros((self._incidence.shape[1], self.inputs))
-        current_a[:count] = self._conductance @ conductor_v + history
-        current_a[shut] = unknowns[nodes:]
-        current_a[count + len(self.switches) :, self.first_arc :] = np.eye(arcs.shape[1])
+        node_v = np.vstack([np.zeros(unknowns.shape[1]), unknowns[:nodes]])
+        across_v = product(self._incidence.T, node_v)
+        conductor_v, first_arc = across_v[:count], count + len(self.switches)
+        conductor_v[:, self.states : self.first_arc] += self._emf
+        current_a = np.zeros(across_v.shape)
+        product(self._conductance, conductor_v, add_to=current_a[:count])
+        current_a[range(self.states), range(self.states)] += 1.0
+        current_a[self._shut(closed)] = unknowns[nodes:]
+        current_a[range(first_arc, len(current_a)), range(self.first_arc, self.inputs)] = 1.0
         return Solution(
             node_v,
             conductor_v,
             current_a,
-            arcs.T @ node_v,
+            across_v[first_arc:],
             self._history(self._trapezoidal, conductor_v, current_a),
             self.euler_history(conductor_v, current_a),
         )
@@ -138,7 +158,7 @@ class Equations:
             return row
         names = (probe.element,) if isinstance(probe.element, str) else probe.element
         rows = (solution.current_a[self._spans[name]][probe.conductor] for name in names)
-        return sum(rows, np.zeros(self.inputs))
+        return sum(rows, np.zeros(solution.current_a.shape[1]))
 
     @_one_thread
     def steady_state(
@@ -155,17 +175,18 @@ class Equations:
             cos_sin = np.array([1.0, -1.0j]) * np.exp(j_omega * time_s)
             turn = np.exp(j_omega * self._step_s)
             own, driven = solution.trapezoidal[:, :states], solution.trapezoidal[:, pair] @ cos_sin
-            travel = lines.travel(waves, turn, states)
-            history = np.linalg.solve(turn * np.eye(states) - travel @ own, travel @ driven)
+            arriving = np.asarray(np.column_stack([own, driven]), np.complex128)
+            lines.travel(waves, turn, arriving)
+            arriving[range(states), range(states)] -= turn
+            history = np.linalg.solve(arriving[:, :-1], -arriving[:, -1])
             lines.add_steady_state(waves, turn, own @ history + driven)
             inputs[:states] += history.real
             inputs[pair] = cos_sin.real
         return inputs, waves
 
     def _history(self, rule: Floats, conductor_v: Floats, current_a: Floats) -> Floats:
-        n = self.states
-        history: Floats = rule[0, :n, :n] @ conductor_v[:n] + rule[1, :n, :n] @ current_a[:n]
-        return history
+        history = product(rule[0], conductor_v[: self.states])
+        return product(rule[1], current_a[: self.states], add_to=history)
 
     def _connect(self, elements: Sequence[Element]) -> None:
         self._nodes = {EARTH: 0}
@@ -179,36 +200,52 @@ class Equations:
                 ends.extend(zip(element.start, element.end, strict=True))
             self._spans[element.name] = slice(first, len(ends))
         indices = [[self._nodes.setdefault(n, len(self._nodes)) for n in pair] for pair in ends]
-        identity = np.eye(len(self._nodes))
         starts, finishes = np.transpose(indices)
-        self._incidence = identity[:, starts] - identity[:, finishes]
+        self._incidence = np.zeros((len(self._nodes), len(ends)))
+        self._incidence[starts, range(len(ends))] += 1.0
+        self._incidence[finishes, range(len(ends))] -= 1.0
 
-    def _stamp(self, element: Branch | Capacitor | Line) -> None:
-        span, size = self._spans[element.name], len(element.start)
-        if isinstance(element, Line):  # by either rule, its "history" is the wave that departs
-            self._conductance[span, span] = surge = np.eye(size) / element.surge_ohm
-            self._trapezoidal[:, span, span] = self._euler[:, span, span] = surge, np.eye(size)
-            return
-        if isinstance(element, Capacitor):
-            reactive = phase_matrix(element.capacitance_f, size) * (2.0 / self._step_s)
-            loss = phase_matrix(element.conductance_s, size)
-            self._conductance[span, span] = reactive + loss
-            self._trapezoidal[:, span, span] = loss - reactive, -np.eye(size)
-            self._euler[0, span, span] = -reactive
-            return
-        reactive = phase_matrix(element.inductance_h, size) * (2.0 / self._step_s)
-        loss = phase_matrix(element.resistance_ohm, size)
-        try:
-            self._conductance[span, span] = conductance = np.linalg.inv(reactive + loss)
-        except np.linalg.LinAlgError:
-            raise ValueError(f"{element.name!r} has no impedance: use a Switch") from None
-        self._trapezoidal[:, span, span] = conductance, conductance @ (reactive - loss)
-        self._euler[1, span, span] = conductance @ reactive
-        self._emf[span] = 0.0
-        for order, phasors in element.emf_v.items():
-            column = self.states + 2 * self.orders.index(order)
-            self._emf[span, column] = np.asarray(phasors).real
-            self._emf[span, column + 1] = -np.asarray(phasors).imag
+    def _stamp(self, group: Sequence[Any]) -> None:
+        """Elements of one kind and size, all with a history or all without."""
+        size = len(group[0].start)
+        rows = np.add.outer([self._spans[e.name].start for e in group], range(size))
+        blocks = rows[:, :, None], rows[:, None, :]
+
+        def matrices(field: str) -> Floats:
+            return np.array([phase_matrix(getattr(e, field), size) for e in group])
+
+        identity = np.broadcast_to(np.eye(size), (len(group), size, size))
+        if isinstance(group[0], Line):  # by either rule, its "history" is the wave that departs
+            conductance = np.linalg.inv(matrices("surge_ohm"))
+            trapezoidal = euler = conductance, identity
+        elif isinstance(group[0], Capacitor):
+            reactive = matrices("capacitance_f") * (2.0 / self._step_s)
+            loss = matrices("conductance_s")
+            conductance = reactive + loss
+            trapezoidal, euler = (loss - reactive, -identity), (-reactive, 0 * identity)
+        else:
+            reactive = matrices("inductance_h") * (2.0 / self._step_s)
+            loss = matrices("resistance_ohm")
+            conductance = _inverses(reactive + loss, group)
+            trapezoidal = conductance, conductance @ (reactive - loss)
+            euler = 0 * identity, conductance @ reactive
+            self._emf[rows] = 0.0
+            for branch, own in zip(group, rows, strict=True):
+                for order, phasors in branch.emf_v.items():
+                    column = 2 * self.orders.index(order)
+                    self._emf[own, column] = np.asarray(phasors).real
+                    self._emf[own, column + 1] = -np.asarray(phasors).imag
+        self._conductance[blocks] = conductance
+        if _has_history(group[0]):
+            self._trapezoidal[:, *blocks], self._euler[:, *blocks] = trapezoidal, euler
+
+
+def _inverses(impedances: Floats, branches: Sequence[Branch]) -> Floats:
+    try:
+        return np.asarray(np.linalg.inv(impedances), np.float64)
+    except np.linalg.LinAlgError:
+        name = branches[np.abs(np.linalg.det(impedances)).argmin()].name
+        raise ValueError(f"{name!r} has no impedance: use a Switch") from None
 
 
 def _has_history(element: Branch | Capacitor | Line) -> bool:

@@ -99,13 +99,11 @@ def _lag_phasors(waves: Waves, z: complex) -> Complex:
     return np.asarray(delayed[:, None] * _lag_response(waves.decays, z))
 
 
-def travel(waves: Waves, z: complex, states: int) -> Complex:
-    """In a steady state that turns by `z` a step: from what departs to the next history."""
-    matrix = np.eye(states, dtype=np.complex128)
+def travel(waves: Waves, z: complex, rows: Complex) -> None:
+    """Turn the rows of the waves that leave in a step into those that arrive in the next."""
     others = waves.slots[np.arange(len(waves.slots)) ^ 1]
-    matrix[waves.slots, waves.slots] = 0
-    matrix[waves.slots, others] = -(waves.weights * _lag_phasors(waves, z)).sum(axis=1)
-    return matrix
+    gains = -(waves.weights * _lag_phasors(waves, z)).sum(axis=1)
+    rows[waves.slots] = gains[:, None] * rows[others]
 
 
 def add_steady_state(waves: Waves, z: complex, departing: Complex) -> None:

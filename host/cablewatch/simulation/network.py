@@ -1,5 +1,6 @@
 """What a network is made of, and what can be measured in it. Nodes are named by strings."""
 
+import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -136,10 +137,13 @@ def poles(name: str, start: Sequence[str], end: Sequence[str], closed: bool) -> 
     return [Switch(*pole, closed) for pole in zip(phases(name), start, end, strict=True)]
 
 
+_identity = functools.cache(np.eye)
+
+
 def phase_matrix(values: ArrayLike, size: int) -> Floats:
     """From a number, a value for each conductor, or a matrix."""
     array = np.asarray(values, dtype=np.float64)
-    return array if array.ndim == 2 else array * np.eye(size)
+    return array if array.ndim == 2 else array * _identity(size)
 
 
 def transposed(positive: float, zero: float) -> Floats:

@@ -11,12 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from cablewatch.core.signals import Floats
-from cablewatch.simulation import stepping
+from cablewatch.simulation import sparse, stepping
 from cablewatch.simulation.equations import Equations, Solution
 from cablewatch.simulation.network import Arc, Branch, Capacitor, Element, Probe, Switch
 
 _DAMPING_HALF_STEPS = 4
 _KEPT_SOLUTIONS = 64
+_FEW_STATES = 100  # up to here, a dense step is the faster
+_DENSE_TERMS = 6  # of a dense step, in the time of one term of a sparse step
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +83,8 @@ class Solver:
         self._varistors = np.array(
             [stepping.varistor_row(varistor) for varistor in equations.varistors]
         ).reshape(-1, 4)
-        self._solutions: dict[frozenset[str], tuple[Solution, Floats]] = {}
-        self._solution, self._columns = self._solve()
+        self._solutions: dict[frozenset[str], tuple[Solution, Floats, sparse.Sums]] = {}
+        self._solution, self._columns, self._sums = self._solve()
         self._inputs, self._waves = equations.steady_state(self._solution, line_hz, start_s)
         self._history = self._solution.trapezoidal @ self._inputs
         self._changed = False
@@ -171,22 +173,31 @@ class Solver:
     def _apply_changes(self) -> None:
         if self._changed:
             self._history = self._equations.euler_history(
-                self._solution.conductor_v @ self._inputs, self._solution.current_a @ self._inputs
-            )
-            self._solution, self._columns = self._solve()
+                self._solution.conductor_v @ self._inputs[:, None],
+                self._solution.current_a @ self._inputs[:, None],
+            )[:, 0]
+            self._solution, self._columns, self._sums = self._solve()
             self._half_steps = _DAMPING_HALF_STEPS
             self._changed = False
 
-    def _solve(self) -> tuple[Solution, Floats]:
-        closed = frozenset(s.name for s in self._equations.switches if self.conducts(s.name))
+    def _solve(self) -> tuple[Solution, Floats, sparse.Sums]:
+        equations = self._equations
+        closed = frozenset(s.name for s in equations.switches if self.conducts(s.name))
         if closed not in self._solutions:
             if len(self._solutions) == _KEPT_SOLUTIONS:
                 self._solutions.clear()
-            solution = self._equations.solve(closed)
-            probes = [self._equations.row(solution, probe) for probe in self._probes]
-            columns = stepping.as_columns([solution.trapezoidal, solution.arc_v, *probes])
-            self._solutions[closed] = solution, columns
+            solution, sums = equations.solve(closed), sparse.NO_SUMS
+            columns = stepping.as_columns(self._outputs(solution))
+            if equations.states > _FEW_STATES:
+                outputs = np.vstack(self._outputs(equations.unsolved(closed)))
+                sums = sparse.factorised(*equations.nodal(closed), outputs)
+            faster = _DENSE_TERMS * len(sums.weights) < columns.size
+            self._solutions[closed] = solution, columns, sums if faster else sparse.NO_SUMS
         return self._solutions[closed]
+
+    def _outputs(self, solution: Solution) -> list[Floats]:
+        probes = [self._equations.row(solution, probe) for probe in self._probes]
+        return [solution.trapezoidal, solution.arc_v, *probes]
 
     def _advance(self, samples: Floats) -> int:
         watching = [(w, w.wait.probe) for w in self._waiters if w.wait.probe]
@@ -198,6 +209,7 @@ class Solver:
             stepping.State(self._inputs, self._history, self._arcs, self._varistors),
             self._waves,
             self._columns,
+            self._sums,
             self._solution.euler,
             turns.view(np.float64).reshape(-1, 2),
             burning,

@@ -12,6 +12,7 @@ from cablewatch.dsp.compiling import kernel, step
 from cablewatch.dsp.vectors import lanes, load, splat, store, total
 from cablewatch.simulation.lines import Waves, arrive, carry
 from cablewatch.simulation.network import Varistor
+from cablewatch.simulation.sparse import Sums, add_up
 
 # What a watch tests, and the columns of the table of watches.
 EXCEEDS, CROSSES, HEATS = range(3)
@@ -59,6 +60,7 @@ def advance(
     state: State,
     waves: Waves,
     columns: Floats,
+    sums: Sums,
     euler: Floats,
     half_turns: Floats,
     burning: NDArray[np.int64],
@@ -73,7 +75,8 @@ def advance(
     """Fill rows of `samples` until a watch fires. Return their count, and the half steps left.
 
     `columns[k]` is what input k adds to the `outputs`: the next history currents, the voltages of
-    arcs and varistors, the probes. The first `half_steps` are by backward Euler, to stop ringing.
+    arcs and varistors, the probes. `sums`, if there are any, reach the same outputs in fewer terms.
+    The first `half_steps` are by backward Euler, to stop ringing.
     `half_turns` holds the cosine and sine of the angle that each harmonic turns in half a step.
     """
     inputs, history, arcs, varistors = state
@@ -83,7 +86,7 @@ def advance(
         halves = 1 if half_steps else 2
         _load_inputs(inputs, history, half_turns, halves)
         arrive(waves, inputs)
-        _combine(columns, inputs, outputs)
+        _respond(columns, sums, inputs, outputs)
         for _ in range(_MOST_SWEEPS):  # Gauss-Seidel, between the arcs and each varistor
             _solve_arcs(columns, inputs, outputs, states, first_arc, arcs, burning, work)
             if _solve_varistors(columns, inputs, outputs, states + len(arcs), varistors):
@@ -117,6 +120,14 @@ def _load_inputs(inputs: Floats, history: Floats, turns: Floats, halves: int) ->
         inputs[states + 2 * k], inputs[states + 2 * k + 1] = cos, sin
     for k in range(states + 2 * len(turns), len(inputs)):
         inputs[k] = 0.0
+
+
+@step
+def _respond(columns: Floats, sums: Sums, inputs: Floats, outputs: Floats) -> None:
+    if sums.outputs:
+        add_up(sums, inputs, outputs)
+    else:
+        _combine(columns, inputs, outputs)
 
 
 @step

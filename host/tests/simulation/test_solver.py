@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from cablewatch.simulation import busbars, earth_faults
 from cablewatch.simulation.controls import Strike, arcing, close_at, fuse, open_at, replace_at
 from cablewatch.simulation.network import (
     EARTH,
@@ -217,3 +218,15 @@ def test_chunks_do_not_change_the_result(chunk):
 def test_a_bad_network_is_named(part, message):
     with pytest.raises(ValueError, match=message):
         Solver([SOURCE, part], [], 50.0, STEP_S)
+
+
+def test_a_large_networks_sparse_steps_are_the_dense_ones(monkeypatch):
+    """Through a restriking arc, whose current is solved apart from the sparse factors."""
+    drawn = (earth_faults.draw(seed) for seed in range(200))
+    busbar, fault, _ = next(c for c in drawn if len(c[0].circuits) > 9 and c[2] == "intermittent")
+    arguments = busbar, busbars.fault_parts(fault), 1e-4, 0.12
+    monkeypatch.setattr("cablewatch.simulation.solver._DENSE_TERMS", 0)
+    sparse = busbars.solve(*arguments)
+    monkeypatch.setattr("cablewatch.simulation.solver._FEW_STATES", 10**6)
+    dense = busbars.solve(*arguments)
+    assert 0 < (np.abs(sparse - dense).max(axis=1) / np.abs(dense).max(axis=1)).max() < 1e-7
