@@ -74,7 +74,10 @@ def classify(event: Event, shift: Shift) -> Kind:
     if event.lines is None:
         if not event.fresh:
             return Kind.UNREFERENCED if shift.highest_v > LIVE_V else Kind.NOTHING
-        return Kind.FAULT if visible and shift.highest_v > _RISE * shift.before_v else Kind.NOTHING
+        # A converter's offset hides a small rise in the RMS, but not in the phasor.
+        standing_v = abs(cycle_phasors(event.standing)[0])
+        rose = shift.highest_v > _RISE * shift.before_v or phasor_v > _RISE * standing_v > 0
+        return Kind.FAULT if visible and rose else Kind.NOTHING
     kind = _by_line_voltages(event, shift, phasor_noise_v)
     if kind == Kind.FAULT and event.uneven_dividers and not event.fresh and shift.level:
         return Kind.UNREFERENCED

@@ -59,6 +59,7 @@ class _Episode:
 
 class GroundFault:
     name = NAME
+    nothing = "No ground fault"
 
     def __init__(self, site: Site, model: Model) -> None:
         self._site, self._model = site, model

@@ -1,7 +1,7 @@
 """An event on a bus: its zero sequence on a fixed grid, less the steady state from before it."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -24,7 +24,7 @@ _USUAL_STANDING = 0.02
 _TINY = 1e-30
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Event:
     """Signals run from `LEAD` points before the onset. Currents are residual: 3 I0."""
 
@@ -54,19 +54,24 @@ class Event:
     def cycles(self) -> float:
         return (len(self.neutral) - LEAD) / CYCLE
 
-    @property
+    @cached_property
     def slope(self) -> Floats:
         """Of the neutral, by the radian. A healthy feeder's current is in proportion to it."""
         return np.asarray(np.gradient(self.neutral) * CYCLE / (2 * np.pi))
 
     @property
+    def flux(self) -> Floats:
+        """The neutral's integral, by the radian. A coil's current is in proportion to it."""
+        return np.asarray((np.cumsum(self.neutral) - self.neutral / 2) * 2 * np.pi / CYCLE)
+
+    @cached_property
     def phase_peak_v(self) -> float | None:
         if self.lines is None:
             return None
         ends = np.square(self.lines[:, :CYCLE]).mean(), np.square(self.lines[:, -CYCLE:]).mean()
         return float(np.sqrt(2 * max(ends))) + _TINY
 
-    @property
+    @cached_property
     def phase_voltages(self) -> Floats | None:
         return None if self.lines is None else self.lines + self.neutral + self.standing
 
@@ -198,7 +203,7 @@ def _residual_weights(
             own[:3] = signs[k]
             notes += found
         if bay.residual_current:
-            scale = _residual_scale(added[rows][-1], own @ added[rows])
+            scale = _residual_scale(added[rows][-1], own @ added[rows]) if own.any() else 1.0
             if scale:
                 own[:] = 0
                 own[-1] = scale

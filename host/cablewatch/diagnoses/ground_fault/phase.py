@@ -13,8 +13,11 @@ from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.ground_fault.event import CYCLE, LEAD, Event
 from cablewatch.power.phasors import cycle_mean
 
-_CYCLES = 3
+_SPAN = slice(LEAD + 3 * CYCLE)
 _FITS = 0.3  # of the phase voltage
+_FITS_AN_ARC = 0.2  # of the voltage while it burns
+_BURNS = np.array([1, 2, 3, 5, 8, 11, 14, 18, 22, 26, 30, 34, 38, 44, 50, 57, 64])  # in points
+_LEAST_BURN = CYCLE // 6
 _CLEAR_RATIO = 1.5
 _COLLAPSED = 0.5
 _SUBSETS = [list(c) for size in (1, 2, 3) for c in combinations(range(3), size)]
@@ -35,7 +38,9 @@ def find_phase(event: Event) -> PhaseFit:
     if not event.fresh:
         sizes = np.sqrt(2) * voltages.std(axis=1) / peak_v
         return PhaseFit(int(sizes.argmin()) if sizes.min() < _COLLAPSED else None)
-    misfits, time_constants = _fit_resistance(event, voltages / peak_v, peak_v)
+    driving = voltages[:, _SPAN] / peak_v
+    driving[:, :LEAD] = 0
+    _, misfits, time_constants = _fit_resistance(event, driving, LEAD)
     best, second = np.argsort(misfits)[:2]
     fit = PhaseFit(int(best), float(misfits[best]), float(time_constants[best]))
     if misfits[best] < _FITS and misfits[second] > _CLEAR_RATIO * misfits[best]:
@@ -43,26 +48,45 @@ def find_phase(event: Event) -> PhaseFit:
     return fit._replace(phase=_first_swing(event, voltages / peak_v))
 
 
-def _fit_resistance(event: Event, voltages: Floats, peak_v: float) -> tuple[Floats, Floats]:
-    """Non-negative least squares for each phase, by trying every subset of the three terms."""
-    span = slice(LEAD + _CYCLES * CYCLE)
-    neutral = event.neutral[span] / peak_v
-    flux = (np.cumsum(neutral) - neutral / 2) * 2 * np.pi / CYCLE
-    driving = voltages[:, span] * (np.arange(len(neutral)) >= LEAD)
-    rows = np.vstack([-event.slope[span] / peak_v, -neutral, -flux, driving])
-    smooth = cycle_mean(cycle_mean(rows, LEAD), LEAD)
-    gram = smooth @ smooth.T / smooth.shape[1]
+def is_brief_arc(event: Event) -> bool:
+    """Whether one phase drove the neutral as a resistance does, for a while and then no more.
+
+    A breaker's poles move the neutral too, but each by a mere impulse, and on three phases in turn.
+    """
+    voltages, peak_v = event.phase_voltages, event.phase_peak_v
+    if voltages is None or peak_v is None:
+        return False
+    size = np.abs(event.neutral[_SPAN])
+    struck = int(np.argmax(size > 0.15 * size.max()))
+    since = np.arange(len(size)) - (struck - np.arange(3))[:, None, None]
+    burning = (since >= 0) & (since < _BURNS[:, None])
+    driving = voltages[:, None, None, _SPAN] / peak_v * burning
+    sizes, misfits, _ = _fit_resistance(event, driving.reshape(-1, len(size)), LEAD // 2)
+    shares = misfits / (sizes + 1e-12) + (sizes == 0)
+    best = int(shares.argmin())
+    return bool(shares[best] < _FITS_AN_ARC and _BURNS[best % len(_BURNS)] >= _LEAST_BURN)
+
+
+def _fit_resistance(event: Event, driving: Floats, smoothing: int) -> tuple[Floats, Floats, Floats]:
+    """For each voltage that may have driven the fault: its size, its misfit, and R C.
+
+    This is non-negative least squares, by trying every subset of the three terms.
+    """
+    neutral = event.neutral[_SPAN]
+    terms = -np.stack([event.slope[_SPAN], neutral, event.flux[_SPAN]]) / (event.phase_peak_v or 1)
+    smooth = cycle_mean(cycle_mean(np.vstack([terms, driving]), smoothing), smoothing)
+    gram = smooth[:3] @ smooth.T / smooth.shape[1]
     gram[range(3), range(3)] += 1e-20
-    energies = gram.diagonal()[3:]
-    least, time_constants = energies.copy(), np.zeros(3)
-    for terms in _SUBSETS:
-        products = gram[terms, 3:]
-        weights = np.linalg.solve(gram[np.ix_(terms, terms)], products)
+    energies = np.square(smooth[3:]).mean(axis=1)
+    least, time_constants = energies.copy(), np.zeros(len(energies))
+    for subset in _SUBSETS:
+        products = gram[subset, 3:]
+        weights = np.linalg.solve(gram[subset][:, subset], products)
         left = energies - (weights * products).sum(axis=0)
         better = (weights >= 0).all(axis=0) & (left < least)
         least[better] = left[better]
-        time_constants[better] = weights[0, better] * (terms[0] == 0)
-    return np.sqrt(2 * np.maximum(least, 0)), time_constants
+        time_constants[better] = weights[0, better] * (subset[0] == 0)
+    return np.sqrt(2 * energies), np.sqrt(2 * np.maximum(least, 0)), time_constants
 
 
 def _first_swing(event: Event, voltages: Floats) -> int | None:

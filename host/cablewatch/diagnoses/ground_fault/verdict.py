@@ -10,7 +10,7 @@ from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.ground_fault import features
 from cablewatch.diagnoses.ground_fault.detection import Kind, Shift, classify, measure_shift
 from cablewatch.diagnoses.ground_fault.event import CYCLE, LEAD, Event
-from cablewatch.diagnoses.ground_fault.phase import PhaseFit, find_phase
+from cablewatch.diagnoses.ground_fault.phase import PhaseFit, find_phase, is_brief_arc
 from cablewatch.diagnoses.ground_fault.resistance import bus_resistance_ohm, feeder_resistance_ohm
 from cablewatch.power.phasors import cycle_mean
 
@@ -60,7 +60,7 @@ def judge(event: Event, network: Network) -> Verdict:
         return Verdict(kind, shift)
     fit = find_phase(event)
     resistive = fit.misfit < _FITS_A_RESISTANCE
-    if kind == Kind.FAINT and not (resistive or shift.restruck):
+    if kind == Kind.FAINT and not (resistive or shift.restruck or is_brief_arc(event)):
         return Verdict(Kind.NOTHING, shift)
     place = locate(event, fit, shift, network)
     ohms = _resistance_ohm(event, fit, place)

@@ -27,6 +27,8 @@ class Network:
     rate_hz: float = 6400.0
     line_hz: float = 50.0
     noise: float = 1.0
+    clears: bool = False
+    """At the first zero of its current."""
 
     def columns(self):
         omega, total_f = 2 * np.pi * self.line_hz, sum(self.farads)
@@ -44,6 +46,11 @@ class Network:
         system = (states, [[1 / loop_h], [0], [0]], np.eye(3), np.zeros((3, 1)))
         first = round(self.onset_s * self.rate_hz)
         after = lsim(system, emf[self.phase, first:], time_s[first:] - time_s[first])[1].T
+        if self.clears:
+            out = 2 + np.flatnonzero(after[0, 2:] * after[0, 1] < 0)[0]
+            ringing = (np.array(states)[1:, 1:], np.zeros((2, 1)), np.eye(2), np.zeros((2, 1)))
+            after[1:, out:] = lsim(ringing, 0, time_s[: -first - out], after[1:, out])[1].T
+            after[0, out:] = 0
         fault_a, neutral_v, coil_a = np.pad(after, ((0, 0), (first, 0)))
         slope = -(fault_a + siemens * neutral_v + coil_a) / total_f
         currents = np.outer(self.farads, slope) + np.outer(loss_s, neutral_v)

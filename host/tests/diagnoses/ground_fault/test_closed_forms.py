@@ -30,6 +30,26 @@ def test_feeder_phase_and_resistance(network, diagnose, earthing, feeder, phase,
     assert "wiring" not in evidence
 
 
+@pytest.mark.parametrize("feeder", [0, 2])
+def test_one_brief_arc_that_barely_moves_the_neutral(network, diagnose, feeder):
+    (found,) = diagnose(network("resistor", feeder=feeder, ohms=400.0, clears=True).columns())
+    evidence = found.evidence
+    assert (evidence["feeder"], evidence["phase"]) == (f"I0_F{feeder + 1}", "A")
+    assert (evidence["neutral_shift"] < 0.1, evidence["ongoing"]) == (True, False)
+
+
+def test_residual_currents_that_only_ring_are_not_taken_for_noise(network, diagnose):
+    case = network("isolated", (3e-6, 4e-6, 5e-6), ohms=0.3)
+    (found,) = diagnose(case.columns())
+    assert found.evidence["feeder"] == "I0_F2"
+
+
+def test_an_offset_does_not_hide_a_faint_rise_of_the_residual_voltage(network, diagnose):
+    columns = network("resistor", ohms=5000.0).columns()
+    neutral = sum(columns.pop(phase) for phase in ("Va", "Vb", "Vc")) / 3
+    assert diagnose({"U0": neutral + 60} | columns)[0].evidence["feeder"] == "I0_F2"
+
+
 def test_a_finding_explains_itself(network, diagnose):
     (found,) = diagnose(network(ohms=200.0, phase=1).columns())
     evidence = json.loads(json.dumps(found.to_dict(), allow_nan=False))["evidence"]

@@ -28,7 +28,7 @@ def test_a_tree_on_the_line_is_one_ground_fault_in_each_record(data_dir):
 
 def test_a_motor_start_is_none(data_dir):
     (path,) = (data_dir / "incipient-field" / "motor-start").glob("*.CFG")
-    assert [(f.label, f.summary) for f in findings(path)] == [("none", "Nothing happened.")]
+    assert [(f.label, f.summary) for f in findings(path)] == [("none", "No ground fault.")]
 
 
 def test_lasting_earth_faults_are_noticed_once(data_dir):
