@@ -1,6 +1,7 @@
 """What the commands share."""
 
 import io
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +22,11 @@ class Command(click.Command):
             return super().invoke(ctx)
         except CablewatchError as error:
             raise click.ClickException(harmless(str(error))) from error
+
+
+def one_blas_thread() -> None:
+    """Before numpy loads. Our products are too small to share, and an idle BLAS thread spins."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def positive(

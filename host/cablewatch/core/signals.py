@@ -97,11 +97,10 @@ class Block:
     def values(self) -> Floats:
         """The samples in each channel's unit."""
         channels = self.stream.channels
-        values = np.multiply(
-            self.samples, [[c.scale] for c in channels], dtype=np.float64, order="C"
-        )
-        values += [[c.offset] for c in channels]
-        return np.asarray(values)
+        values = self.samples.astype(np.float64, order="C")
+        values *= np.array([c.scale for c in channels])[:, None]
+        values += np.array([c.offset for c in channels])[:, None]
+        return values
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from cablewatch.device.clock import steady_s
 from cablewatch.device.decoder import Decoder, Frame
 from cablewatch.device.text import TextFinder
 
-_READ_WAIT_S = 0.005
+_READ_WAIT_S = 0.01  # half a frame; waking twice as often costs a hundredth of a slow core
 _READ_BYTES = 1 << 16
 _WRITE_WAIT_S = 0.05
 _LINES_HELD = 40

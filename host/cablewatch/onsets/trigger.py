@@ -57,7 +57,7 @@ _CLOCK = np.dtype(
 )
 # Like `dsp.compiling.step`, but free to reorder sums, without which they cannot be vectorised.
 _step = register_jitable(
-    error_model="numpy", _nrt=False, no_cfunc_wrapper=True, fastmath={"reassoc", "contract"}
+    error_model="numpy", _nrt=False, no_cfunc_wrapper=True, fastmath={"reassoc", "contract", "arcp"}
 )
 _step(cubic_weights)
 
@@ -118,10 +118,13 @@ def _describe_cycle(row: Any, x: Floats, cosine: Floats, sine: Floats) -> None:
 @_step
 def _describe_difference(row: Any, difference: Floats, x: Floats) -> None:
     """`x` starts one sample before `difference`."""
-    total = peak = along_slope = slope_energy = 0.0
+    total = along_slope = slope_energy = 0.0
+    peak_bits = np.int64(0)  # sizes are in the order of their bits, and only this max is vectorised
     for k in range(difference.size):
-        total += abs(difference[k])
-        peak = max(peak, abs(difference[k]))
+        size = np.float64(abs(difference[k]))
+        total += size
+        peak_bits = max(peak_bits, size.view(np.int64))
+    peak = np.int64(peak_bits).view(np.float64)
     for k in range(difference.size - 1):
         slope = (x[k + 2] - x[k]) / 2
         along_slope += difference[k] * slope

@@ -13,7 +13,7 @@ from cablewatch.core.site import Site
 from cablewatch.onsets import trigger
 from cablewatch.onsets.following import Follower, uneven
 from cablewatch.onsets.window import EventWindow
-from cablewatch.power.bays import Bay, Signal, combine
+from cablewatch.power.bays import Bay, Signal, add_signals
 from cablewatch.power.frequency import measure_hz, nominal_hz
 
 __all__ = ["PROVISIONAL_S", "BayWatcher", "EventWindow", "new_event_id"]
@@ -101,7 +101,7 @@ class BayWatcher:
             self._first = block.first
         if block.unix_s is not None:
             self._clock_times.append((block.first, block.unix_s))
-        self._append(combine(self._signals + self._carried, values))
+        self._append(values)
         if not self._scanning and self._filled < self._samples(_OPENING_S):
             return []
         return self._advance()
@@ -131,12 +131,13 @@ class BayWatcher:
     def _samples(self, seconds: float) -> int:
         return round(seconds * self._stream.rate_hz)
 
-    def _append(self, signals: Floats) -> None:
-        count = signals.shape[1]
+    def _append(self, values: Floats) -> None:
+        count = values.shape[1]
         if self._filled + count > self._buffer.shape[1]:
             self._make_room(count)
         new = self._buffer[:, self._filled : self._filled + count]
-        new[self._window_rows] = signals
+        new.fill(0)
+        add_signals((new[row] for row in self._window_rows), self._signals + self._carried, values)
         for a in self._phase_rows[::3]:
             np.add(new[a] + new[a + 1], new[a + 2], out=new[a + 3])
         self._filled += count

@@ -1,7 +1,7 @@
 """A bay: the three-phase currents and voltages of one feeder, picked out of a stream's channels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,10 +49,15 @@ class Bay:
 def combine(signals: tuple[Signal, ...], values: Floats) -> Floats:
     """Work out `signals` from the values of a stream's channels."""
     combined = np.zeros((len(signals), values.shape[1]))
-    for row, signal in zip(combined, signals, strict=True):
-        for channel, weight in signal.terms:
-            row += weight * values[channel]
+    add_signals(combined, signals, values)
     return combined
+
+
+def add_signals(rows: Iterable[Floats], signals: tuple[Signal, ...], values: Floats) -> None:
+    """Like `combine`, but adds each signal to a row that the caller has."""
+    for row, signal in zip(rows, signals, strict=True):
+        for channel, weight in signal.terms:
+            row += values[channel] if weight == 1 else weight * values[channel]
 
 
 def find_channel(ref: ChannelRef, channels: tuple[Channel, ...]) -> tuple[int, int]:

@@ -128,14 +128,16 @@ def label_channels(channels: tuple[Channel, ...], trust_units: bool = False) -> 
     labels = []
     for channel in channels:
         worked_out = angles and (channel.name in angles or channel.phase == "_")
-        label = _label(replace(channel, quantity="other") if worked_out else channel, trust_units)
+        quantity = "other" if worked_out else channel.quantity
+        unscaled = Channel(channel.name, channel.unit, quantity, channel.phase, channel.bay)
+        label = _label(unscaled, trust_units)
         # After Id, Ie is the fifth input and not the earth current.
         fifth = label.residual and channel.name[-1:] in "eE" and f"{channel.name[:-1]}d" in names
         labels.append(replace(label, residual=False) if fifth else label)
     return labels
 
 
-@lru_cache(maxsize=1024)  # each stretch of a record has the same channels
+@lru_cache(maxsize=1024)  # all of a recorder's files have the same channels, but for scale
 def _label(channel: Channel, trust_units: bool) -> Label:
     name = unicodedata.normalize("NFKC", channel.name).strip()[:_LONGEST_NAME]
     folded = _THREE_PHASE.sub("___", name.translate(_LOOKALIKES))
