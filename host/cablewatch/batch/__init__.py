@@ -5,6 +5,7 @@ from functools import partial
 
 from cablewatch.batch.jobs import Job, Outcome, expand
 from cablewatch.batch.processes import on_this_machine
+from cablewatch.pipeline.compiling import Say
 
 __all__ = ["Job", "Outcome", "analyze_files", "expand"]
 
@@ -12,17 +13,21 @@ __all__ = ["Job", "Outcome", "analyze_files", "expand"]
 def analyze_files(
     sources: Sequence[str],
     job: Job,
+    say: Say,
     jobs: int | None = None,
     scheduler: str | None = None,
     resume: str | None = None,
 ) -> Iterator[Outcome]:
-    """The outcomes in the order of `sources`. `resume` names the file that keeps them."""
+    """The outcomes in the order of `sources`. `resume` names the file that keeps them.
+
+    `say` explains a slow start, perhaps from another process.
+    """
     if scheduler:
         from cablewatch.batch.cluster import on_cluster
 
         run = partial(on_cluster, job=job, scheduler=scheduler)
     else:
-        run = partial(on_this_machine, job=job, jobs=jobs)
+        run = partial(on_this_machine, job=job, jobs=jobs, say=say)
     if not resume:
         return run(sources)
     from cablewatch.batch.progress import resumed

@@ -72,3 +72,10 @@ def files_of(source: str) -> list[Path]:
         return [path, half] if other and (half := beside(path, other)) else [path]
     except OSError:
         return [path]
+
+
+def size_bytes(source: str) -> int:
+    try:
+        return sum(path.stat().st_size for path in files_of(source))
+    except OSError:
+        return 0

@@ -4,12 +4,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from cablewatch.cli.common import Command, file_options
+from cablewatch.cli.common import Command, file_options, one_blas_thread
 from cablewatch.core.errors import OutputError
 
 if TYPE_CHECKING:
@@ -51,6 +52,8 @@ def analyze(
     **file: Any,
 ) -> None:
     """Run every diagnosis that fits on recordings, and on folders of them."""
+    one_blas_thread()
+
     from cablewatch import batch, diagnoses
     from cablewatch.core.site import load_site
 
@@ -61,8 +64,9 @@ def analyze(
         raise click.UsageError("--jobs is for this machine; a cluster uses all its workers.")
     job = batch.Job(load_site(site_path) if site_path else None, only, file, bool(report_path))
     sources = batch.expand(paths)
+    say = partial(click.echo, err=True)
     with ExitStack() as stack:
-        outcomes = batch.analyze_files(sources, job, jobs, scheduler, resume)
+        outcomes = batch.analyze_files(sources, job, say, jobs, scheduler, resume)
         if csv_path:
             outcomes = _also_to_csv(outcomes, stack.enter_context(_create(csv_path)))
         if report_path:

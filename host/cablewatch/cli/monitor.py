@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cablewatch import __version__
-from cablewatch.cli.common import Command, file_options, positive
+from cablewatch.cli.common import Command, file_options, one_blas_thread, positive
 from cablewatch.cli.running import WEB_HELP, stop_on_signals, web_address
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def main(source: str | None, web: tuple[str, int] | None, **options: Any) -> Non
     SOURCE is a serial port or pyserial URL, auto, demo, demo:SCENARIO, a capture or any recording.
     Left out, it is every source in the site file. For a device, --rate sets the sampling rate.
     """
+    one_blas_thread()
     with ExitStack() as stack:
         stop = stack.enter_context(stop_on_signals())
 
@@ -131,7 +132,7 @@ def _shower(
 
         shows.append(stack.enter_context(LiveView(board, named=several)).show)
     else:
-        shows.append(lambda report, port: lines.print_plain(report, port * several))
+        shows.append(lines.PlainLines(named=several).show)
 
     def show(report: Any, port: str) -> None:
         for one in shows:

@@ -29,11 +29,8 @@ from cablewatch.monitor.live import watch_all
 from cablewatch.monitor.rotation import Housekeeper, Rotation
 from cablewatch.monitor.sources import Request, is_demo, is_file, open_watches
 from cablewatch.monitor.vitals import ClockWatch, notify_systemd
+from cablewatch.pipeline.compiling import explaining_compiling
 
-_SLOW_START_S = 3.0
-_SLOW_START = (
-    "Compiling the signal kernels for this processor. Only the first start takes this long."
-)
 _GRACE_S = 2.0  # past the duration, for a link that has stopped delivering
 _POLL_S = 0.1
 _MAX_UNSHOWN = 100_000  # if the output stalls for long, reports are still stored and sent
@@ -64,12 +61,12 @@ def run(
         show(Notice("A demo or a replay does not use the site's outputs or captures.", False), "")
         site = replace(site, captures=None)
     with ExitStack() as stack:
-        with _timer(_SLOW_START_S, lambda: show(Notice(_SLOW_START, problem=False), "")):
-            board.watches = open_watches(request, stack, stop)
-            board.history = _history(request, stack)
-            # A device idles until asked, so nothing is lost by getting ready first.
-            for watch in (live := [watch for watch in board.watches if watch.live]):
-                watch.analysis.warm_up()
+        stack.enter_context(explaining_compiling(lambda why: show(Notice(why, problem=False), "")))
+        board.watches = open_watches(request, stack, stop)
+        board.history = _history(request, stack)
+        # A device idles until asked, so nothing is lost by getting ready first.
+        for watch in (live := [watch for watch in board.watches if watch.live]):
+            watch.analysis.warm_up()
         stack.enter_context(beside or nullcontext())
         if live and request.duration_s is not None:
             stack.enter_context(_timer(request.duration_s + _GRACE_S, stop.set))

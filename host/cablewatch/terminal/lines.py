@@ -1,6 +1,7 @@
 """Output for a pipe or a log: one flushed line a report."""
 
 import json
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -11,11 +12,28 @@ from cablewatch.core.findings import Finding
 from cablewatch.terminal.words import as_json, as_line
 
 LOG_BYTES, OLDER_LOGS = 10_000_000, 4
+_SAME_ONSET_S = 0.02  # triggers place one onset up to a cycle apart
 
 
 def print_plain(report: object, source: str = "") -> None:
     if line := as_line(report, source):
         click.echo(line[0])
+
+
+class PlainLines:
+    """Prints reports, but says only once that an event has begun, for all that observe it."""
+
+    def __init__(self, *, named: bool) -> None:
+        self._named = named
+        self._begun_s: dict[tuple[str, str | None], float] = {}
+
+    def show(self, report: object, port: str) -> None:
+        if isinstance(report, Finding) and report.provisional and not report.settling:
+            last_s = self._begun_s.get((port, report.bay), -math.inf)
+            if abs(report.start_s - last_s) < _SAME_ONSET_S:
+                return
+            self._begun_s[port, report.bay] = report.start_s
+        print_plain(report, port * self._named)
 
 
 def print_json(report: object, source: str) -> None:

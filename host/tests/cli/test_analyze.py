@@ -96,7 +96,7 @@ def test_a_pipe_gets_a_line_a_finding_and_a_total_with_errors_apart(folder):
     quiet, arc, total = result.stdout.splitlines()
     assert ("Nothing happened" in quiet, "arc.cfg" in arc) == (True, True)
     assert (total[:8], total[-9:]) == ("3 files:", "1 failed.")
-    assert result.stderr.count("\n") == 1
+    assert sum("Compiling" not in line for line in result.stderr.splitlines()) == 1
 
 
 def test_a_shells_wildcard_gives_each_record_once(folder):
@@ -204,7 +204,8 @@ def test_several_processes_give_what_one_gives(folder):
     assert objects(folder, "--jobs", 2, status=1) == objects(folder, "--jobs", 1, status=1)
 
 
-def test_a_file_that_kills_its_process_is_the_only_one_lost():
+@pytest.mark.parametrize("others", [2, 60], ids=["singly", "in parcels"])
+def test_a_file_that_kills_its_process_is_the_only_one_lost(others):
     class Fragile(ThreadPoolExecutor):
         """Like a pool of processes: a death takes all that is under way with it."""
 
@@ -212,19 +213,19 @@ def test_a_file_that_kills_its_process_is_the_only_one_lost():
             super().__init__(1)
             self.futures = []
 
-        def submit(self, task, source):
-            future = super().submit(task, source)
-            future.result = lambda: self.die() if "huge" in self.futures else task(source)
-            self.futures.append(source)
+        def submit(self, each, task, parcel):
+            future = super().submit(each, task, parcel)
+            future.result = lambda: self.die() if "huge" in self.futures else each(task, parcel)
+            self.futures += parcel
             return future
 
         def die(self):
             raise BrokenProcessPool
 
-    names = ["a", "b", "huge", "c"]
+    names = [*map(str, range(others)), "huge", *map(str, range(-others, 0))]
     outcomes = list(in_order(names, Fragile, batch.Outcome, 2, BrokenProcessPool))
     assert [outcome.source for outcome in outcomes] == names
-    assert [bool(outcome.error) for outcome in outcomes] == [False, False, True, False]
+    assert [outcome.source for outcome in outcomes if outcome.error] == ["huge"]
 
 
 def test_an_interrupted_run_goes_on_and_gives_the_same(folder, tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ from rich.console import Console
 
 from cablewatch.core.findings import Finding
 from cablewatch.monitor import meter
+from cablewatch.terminal.lines import PlainLines
 from cablewatch.terminal.view import LiveView
 
 
@@ -51,3 +52,12 @@ def test_findings_scroll_above_the_open_alarms_and_text_stays_text(bench):
     text = drawn(bench.board, replace(finding, provisional=True), finding)
     assert ("observing" in text, "\x1b" in text, text.count("ALARM")) == (False, False, 1)
     assert text.endswith("Alarm 1 (warning): feeder, phase A: 1 fault in 7 days.\n")
+
+
+def test_a_pipe_is_told_once_that_an_event_has_begun(capsys):
+    lines = PlainLines(named=False)
+    first = Finding(diagnosis="a", label="x", summary="", bay="north", start_s=2, provisional=True)
+    for change in {}, {"diagnosis": "b", "start_s": 2.001}, {"bay": "south"}, {"start_s": 2.3}:
+        lines.show(replace(first, **change), "box")
+    printed = [line.split()[0:4:3] for line in capsys.readouterr().out.splitlines()]
+    assert printed == [["2.000", "north:"], ["2.000", "south:"], ["2.300", "north:"]]
