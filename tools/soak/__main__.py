@@ -1,6 +1,6 @@
-"""Shows that the monitor holds up: `python tools/soak TRIAL [SIZE]`. For Linux.
+"""Shows that cablewatch holds up: `python tools/soak TRIAL [SIZE]`. For Linux.
 
-Each trial prints its figures, and exits with 1 if a promise of docs/service.md was broken. It
+Each trial prints its figures, and exits with 1 if a promise of the manual was broken. It
 writes only to a temporary folder, and talks only to simulated devices.
 """
 
@@ -11,6 +11,8 @@ from pathlib import Path
 
 import click
 
+sys.path.append(str(Path(__file__).parent.with_name("benchmarks")))  # for its inputs and meters
+
 TRIALS = {
     "day": (24, "hours of healthy signal, as fast as they can be taken"),
     "kills": (100, "kills at random moments"),
@@ -18,6 +20,7 @@ TRIALS = {
     "mishaps": (1, "round of a second monitor, steps of the clock and a full disk"),
     "wrap": (1, "wrap of each of the device's counters"),
     "million": (1_000_000, "events in the history, and the time that each page takes"),
+    "archive": (100_000, "records, through a kill, a resumption and the loss of a worker"),
 }
 
 
