@@ -1,6 +1,6 @@
 """`cablewatch analyze` on an archive: killed on this machine, then resumed on a failing cluster.
 
-The records are copies of 200 small ones, a quarter of them with an event. Each must get the
+The records are copies of 200 small ones, an eighth of them with an event. Each must get the
 findings that its original gets in one undisturbed process. A tenth of the archive goes first, to
 show how time and memory grow.
 """
@@ -83,13 +83,13 @@ def _by_file(program: Program) -> Iterator[tuple[str, _Reports]]:
 def _write_originals(folder: Path) -> list[Path]:
     folder.mkdir()
     paths = [folder / f"{number}.cfg" for number in range(_ORIGINALS)]
-    for fours, values in zip(
-        itertools.batched(paths, 4, strict=True),
-        events(_ORIGINALS // 4, _RATE_HZ, _EVENT_S),
+    for eight, values in zip(
+        itertools.batched(paths, 8, strict=True),
+        events(_ORIGINALS // 8, _RATE_HZ, _EVENT_S),
         strict=True,
     ):
-        write_record(fours[0], values, _RATE_HZ)
-        for shift, path in enumerate(fours[1:]):
+        write_record(eight[0], values, _RATE_HZ)
+        for shift, path in enumerate(eight[1:]):
             write_record(path, values[:, shift:][:, : round(_QUIET_S * _RATE_HZ)], _RATE_HZ)
     return paths
 
