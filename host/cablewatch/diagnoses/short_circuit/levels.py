@@ -49,8 +49,11 @@ def make_levels(scene: Scene, frames: Frames, earthing: Earthing | None) -> Leve
     negative = np.maximum(np.abs(frames.voltage_sequences[2]) - leak, 0)
     lines = np.abs(between_lines(frames.voltages)) / np.sqrt(3)
     sags = (1 - lines - 2 * leak) * scene.has_voltages
-    # A breaker that opens also adds a current: the opposite of the load.
-    current_a = (added * (totals > 1.1 * before)).max(axis=0)
+    # A breaker that opens also adds a current: the opposite of the load, and never more. A fault
+    # that a meshed network feeds against the load's flow adds more, though the total may fall.
+    reversing = (added > 1.15 * before) & (negative > _SAGGED_NEGATIVE) & (totals > 0.15 * before)
+    reversing &= scene.phase_v > TRANSMISSION_V
+    current_a = (added * ((totals > 1.1 * before) | reversing)).max(axis=0)
     by_current = np.maximum(
         _unbalanced_level(scene, frames, current_a, negative, earthing),
         _balanced_level(scene, frames, totals.min(axis=0), sags.min(axis=0)),

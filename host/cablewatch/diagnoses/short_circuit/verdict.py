@@ -108,6 +108,8 @@ def judge(
     harmless = min(probability for _, probability in judged)
     if harmless > 0.9 and fault.level < _MARGINAL:
         return None
+    if _unscaled(scene, stages[-1]) and fault.end - fault.start < scene.period:
+        return None  # one small pulse, with no sign of the mains before it or in it
     if stages[-1].label == "ABC" and _like_a_motor(scene, fault):
         energised = not (scene.has_voltages or scene.loaded or _too_large(scene, fault))
         if energised or _runs_up(scene, fault):
@@ -125,8 +127,7 @@ def _doubt(scene: Scene, fault: Fault, stage: Stage) -> str | None:
             return (
                 "the voltages fell and the currents took no notice: check the VTs and their fuses"
             )
-    unscaled = not (scene.has_voltages or scene.loaded or fault.stopped)
-    if unscaled and np.abs(frames.currents).max() < UNBALANCED_A:
+    if _unscaled(scene, stage) and not fault.stopped:
         return "with no load before it and no voltages, nothing shows whether this current is large"
     if fault.like_open_pole:
         return (
@@ -145,6 +146,12 @@ def _doubt(scene: Scene, fault: Fault, stage: Stage) -> str | None:
     if stage.confidence < _LEAST_CONFIDENCE:
         return "it fits no type clearly"
     return None
+
+
+def _unscaled(scene: Scene, stage: Stage) -> bool:
+    """Neither a load, a voltage nor its own size shows that the current is at fault level."""
+    small = np.abs(stage.frames[:4].currents).max() < UNBALANCED_A
+    return bool(small and not (scene.has_voltages or scene.loaded))
 
 
 def _like_a_motor(scene: Scene, fault: Fault) -> bool:

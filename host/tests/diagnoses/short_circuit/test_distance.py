@@ -43,8 +43,7 @@ def both_ends(system, kind):
 @pytest.mark.parametrize("kind", ["AG", "BC", "CAG", "ABC"])
 @pytest.mark.parametrize("at", [0.03, 0.6, 0.95])
 def test_two_ends_do_not_feel_the_faults_resistance(tie, kind, at):
-    # Through more, the far end would feed too little into a close earth fault to notice it.
-    system = tie.but(at=at, ohms=5.0 if (kind, at) == ("AG", 0.03) else 20.0)
+    system = tie.but(at=at, ohms=20.0)
     near_values, far_values, far = both_ends(system, kind)
     (place,) = locate(system.diagnose(near_values), far.diagnose(far_values), system.line)
     assert place.km == pytest.approx(80 * at, abs=0.4)

@@ -35,6 +35,10 @@ def test_recorder_files(data_dir):
     assert checked == 10
 
 
+def test_pulses_injected_into_a_relay_on_the_bench_are_no_short_circuits(data_dir):
+    assert faults(data_dir / "user-files/comtrade/zhangsonggui+comtrade-io/ascii_1991.cfg") == []
+
+
 def test_a_motor_start_and_a_tree_are_no_short_circuits(data_dir):
     paths = sorted((data_dir / "incipient-field").glob("*/*.CFG"))
     assert len(paths) == 10
