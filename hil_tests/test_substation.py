@@ -14,7 +14,8 @@ import pytest
 from pymodbus.framer import FramerRTU
 
 import cablewatch
-from cablewatch.core.site import Site, write_site
+from cablewatch.core.site import Site
+from cablewatch.core.site_writer import write_site
 from cablewatch.simulation.box.server import serve
 
 COMMAND = [sys.executable, "-c", "from cablewatch.cli.monitor import main; main()"]

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from io import TextIOWrapper
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import click
 
 from cablewatch.cli.common import Command, file_options, one_blas_thread
-from cablewatch.core.errors import OutputError
+from cablewatch.core.files import create
 
 if TYPE_CHECKING:
     from cablewatch.batch import Outcome
@@ -77,13 +78,8 @@ def analyze(
 
 
 def _create(path: str) -> IO[str]:
-    try:
-        # With the byte-order mark, spreadsheets read the degree signs and names rightly.
-        return Path(path).open("x", newline="", encoding="utf-8-sig", errors="replace")
-    except FileExistsError:
-        raise OutputError(f"{path} already exists; choose another name") from None
-    except OSError as error:
-        raise OutputError(f"cannot create {path}: {error.strerror}") from error
+    # With the byte-order mark, spreadsheets read the degree signs and names rightly.
+    return TextIOWrapper(create(path), "utf-8-sig", "replace", newline="")
 
 
 def _also_to_csv(outcomes: Iterator[Outcome], file: IO[str]) -> Iterator[Outcome]:

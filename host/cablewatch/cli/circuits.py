@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cablewatch.cli.common import Command, file_options
+from cablewatch.cli.files import NEW_FILE, PLOTS
 from cablewatch.core.errors import InputError, OutputError
+from cablewatch.core.files import write_new
 
 if TYPE_CHECKING:
     from cablewatch.core.findings import Finding
     from cablewatch.diagnoses.circuits.traces import Traces
 
-_IMAGES = (".png", ".svg", ".pdf")
 _SIMULATED_SURVEYS = 10  # 120 channels, as in the paper
 
 
@@ -22,7 +23,7 @@ _SIMULATED_SURVEYS = 10  # 120 channels, as in the paper
 @click.argument("paths", nargs=-1, required=True)
 @click.option(
     "--figure",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=NEW_FILE,
     help="Draw the similarity and the traces by circuit into a new .png, .svg or .pdf.",
 )
 @click.option("--reference", metavar="NAME", help="The channel that several files share.")
@@ -61,8 +62,8 @@ def circuits(
     """
     if (count or autoencoder) and not paper:
         raise click.UsageError("--count and --autoencoder are for --paper.")
-    if figure and figure.suffix.lower() not in _IMAGES:
-        raise click.UsageError(f"--figure must end in {', '.join(_IMAGES)}.")
+    if figure and figure.suffix.lower() not in PLOTS:
+        raise click.UsageError(f"--figure must end in {', '.join(PLOTS)}.")
     from cablewatch.core.findings import Finding
     from cablewatch.diagnoses.circuits.watcher import SurveyWindow
     from cablewatch.terminal.lines import print_json, print_plain
@@ -143,11 +144,4 @@ def _draw(finding: Finding, traces: Traces | None, path: Path) -> None:
 
     if traces is None or traces.points < 2:
         raise OutputError(f"there is nothing to draw in {path}")
-    content = draw(finding, traces, path.suffix.lower()[1:])
-    try:
-        with path.open("xb") as image:
-            image.write(content)
-    except FileExistsError:
-        raise OutputError(f"{path} already exists; choose another name") from None
-    except OSError as error:
-        raise OutputError(f"cannot create {path}: {error.strerror}") from error
+    write_new(path, draw(finding, traces, path.suffix.lower()[1:]))

@@ -207,10 +207,10 @@ def export(db: Db, folder: Path, numbers: tuple[int, ...], wanted: Filter, forma
 @with_history
 def report(db: Db, file: Path, numbers: tuple[int, ...], wanted: Filter) -> None:
     """Write one self-contained HTML FILE on events, chosen as for export."""
-    from cablewatch.history.export import write_new
+    from cablewatch.history.export import write_with_folder
     from cablewatch.web.report import on_events
 
-    write_new(file, on_events(db, _chosen(db, numbers, wanted)).encode())
+    write_with_folder(file, on_events(db, _chosen(db, numbers, wanted)).encode())
     click.echo(f"Wrote {file}.")
 
 

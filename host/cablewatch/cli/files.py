@@ -1,4 +1,4 @@
-"""The new files that `decompose` and `tune` write."""
+"""The new files that `circuits`, `decompose` and `tune` write."""
 
 from pathlib import Path
 

@@ -25,7 +25,8 @@ def info(
     """Show a file's channels, how they map to bays, and which diagnoses can run."""
     from cablewatch.cli.info_facts import describe
     from cablewatch.cli.info_text import render
-    from cablewatch.core.site import load_site, write_site
+    from cablewatch.core.site import load_site
+    from cablewatch.core.site_writer import write_site
 
     facts, full_site = describe(file, load_site(site_path) if site_path else None, options)
     if new_site_path:

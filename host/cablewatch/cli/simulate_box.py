@@ -6,7 +6,8 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from cablewatch.core.site import Site, write_site
+from cablewatch.core.site import Site
+from cablewatch.core.site_writer import write_site
 from cablewatch.formats.table.indicators import write_table
 from cablewatch.simulation.box.plant import labelled_rows, with_states
 from cablewatch.simulation.box.server import serve

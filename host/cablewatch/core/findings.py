@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any
 
 from cablewatch.core.signals import Floats, Stream
+from cablewatch.core.times import iso
 
 NONE = "none"
 UNDETERMINED = "undetermined"
@@ -76,7 +76,6 @@ class Finding:
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
-        time = None if self.unix_s is None else datetime.fromtimestamp(self.unix_s, UTC)
         return {
             "type": "provisional" if self.provisional else "finding",
             "source": self.source,
@@ -89,7 +88,7 @@ class Finding:
             "start_s": _seconds(self.start_s),
             "end_s": _seconds(self.end_s),
             **({} if self.row is None else {"row": self.row}),
-            "time": time and time.isoformat(timespec="milliseconds"),
+            "time": iso(self.unix_s),
             "event_id": self.event_id,
             "summary": self.summary,
             "evidence": self.evidence,

@@ -1,6 +1,5 @@
 """The site file: what the user knows about an installation that its signals do not say."""
 
-import json
 import math
 import re
 import tomllib
@@ -11,7 +10,7 @@ from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
-from cablewatch.core.errors import InputError, OutputError
+from cablewatch.core.errors import InputError
 
 VERSION = 1
 type Earthing = Literal["solid", "resistor", "isolated", "coil"]
@@ -21,12 +20,6 @@ type Ratio = str | float
 type _Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
 type _Ohms = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 _RATING = re.compile(r"\s*(\d*\.?\d+(?:e[-+]?\d+)?)\s*(?:([kKm]?)[AVav])?\s*")
-_HEADER = """\
-# A cablewatch site file. Correct it, then pass it with --site.
-# List channels in the order A, B, C, by name or by number. A minus sign reverses one: "-Ib".
-# Above the first bay you may add earthing = "solid", "resistor", "isolated" or "coil".
-# For values that are not yet primary, add to a bay ct_ratio = "400/5" or vt_ratio = "11000/110".
-"""
 
 
 def ratio_value(ratio: Ratio) -> float:
@@ -335,36 +328,3 @@ def _unknown_key(key: str, table: str) -> str:
     if close := get_close_matches(key.lower(), known, n=1):
         return f"unknown key {key!r}: did you mean {close[0]}?"
     return f"unknown key {key!r}: the keys are {', '.join(known)}"
-
-
-def write_site(site: Site, path: str | Path) -> None:
-    """Write a new file, laid out for correcting by hand."""
-    content = site_to_dict(site)
-    tables = [(kind, table) for kind in ("source", "bay") for table in content.pop(kind, ())]
-    lines = [_HEADER, *_assignments(content)]
-    for kind, table in tables:
-        lines += ["", f"[[{kind}]]", *_assignments(table)]
-    try:
-        with Path(path).open("x", encoding="utf-8") as file:
-            file.write("\n".join(lines) + "\n")
-    except FileExistsError as error:
-        raise OutputError(f"{path} exists already: choose another name") from error
-    except OSError as error:
-        raise OutputError(f"{path}: {error.strerror}") from error
-
-
-def _assignments(table: dict[str, Any]) -> list[str]:
-    return [
-        f"{key if key.isascii() and key.isidentifier() else _toml(key)} = {_toml(value)}"
-        for key, value in table.items()
-    ]
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(_assignments(value))} }}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml, value))}]"
-    # JSON's numbers and strings are TOML too, once control characters are escaped.
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)

@@ -4,10 +4,10 @@ While one is open, more of the same adds to its count and may escalate it, but r
 """
 
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
 from typing import Any, Literal
 
 from cablewatch.core.errors import InputError
+from cablewatch.core.times import iso
 from cablewatch.history.database import Db, inserted
 
 type Level = Literal["warning", "critical"]
@@ -69,12 +69,6 @@ class Alarm(Trouble):
             "last": iso(self.last_unix_s),
             "acknowledged": iso(self.acknowledged_unix_s),
         }
-
-
-def iso(unix_s: float | None) -> str | None:
-    if unix_s is None:
-        return None
-    return datetime.fromtimestamp(unix_s, UTC).isoformat(timespec="milliseconds")
 
 
 def open_alarms(db: Db) -> list[Alarm]:

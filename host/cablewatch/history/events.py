@@ -10,9 +10,9 @@ from typing import Any
 
 from cablewatch.core.errors import InputError
 from cablewatch.core.findings import NONE, UNDETERMINED
+from cablewatch.core.times import iso
 from cablewatch.diagnoses.incipient import PERMANENT
 from cablewatch.history import verdicts
-from cablewatch.history.alarms import iso
 from cablewatch.history.counters import Place
 from cablewatch.history.database import Db
 from cablewatch.history.times import moment

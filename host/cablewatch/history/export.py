@@ -3,9 +3,11 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from cablewatch.core.errors import InputError, OutputError
+from cablewatch.core.files import write_new
 from cablewatch.core.signals import Block, Stream
 from cablewatch.formats.comtrade import writer as comtrade
 from cablewatch.formats.parts import About, Part
@@ -87,7 +89,7 @@ def export_corrected(
         defect = entry.defect or next((one.defect for one in event.entries if one.defect), None)
         group = f"defect-{defect}" if defect else f"event-{event.id}"
         writer.writerow((_write(db, event, entry, folder, format_), entry.label, group))
-    write_new(folder / "labels.csv", table.getvalue().encode())
+    write_with_folder(folder / "labels.csv", table.getvalue().encode())
     return names[0], len(found)
 
 
@@ -98,7 +100,7 @@ def _write(db: Db, event: Event, entry: Entry, folder: Path, format_: str) -> st
     for name in files:
         _refuse_existing(folder / name)
     for name, content in files.items():
-        write_new(folder / name, content)
+        write_with_folder(folder / name, content)
     return next(iter(files))
 
 
@@ -107,11 +109,7 @@ def _refuse_existing(path: Path) -> None:
         raise OutputError(f"{path} already exists; choose another name or folder")
 
 
-def write_new(path: Path, content: bytes) -> None:
-    _refuse_existing(path)
-    try:
+def write_with_folder(path: Path, content: bytes) -> None:
+    with suppress(OSError):  # writing will say what is wrong
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(content)
-    except OSError as error:
-        raise OutputError(f"cannot write {path}: {error.strerror}") from error
+    write_new(path, content)

@@ -5,6 +5,7 @@ import time
 from datetime import datetime, timedelta
 
 from cablewatch.core.errors import InputError
+from cablewatch.core.times import utc
 
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _AGO = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h|hours?|d|days?|w|weeks?)", re.IGNORECASE)
@@ -26,4 +27,7 @@ def moment(text: str, *, end: bool = False) -> float:
 
 
 def local(unix_s: float, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
-    return time.strftime(pattern, time.localtime(unix_s))
+    try:
+        return time.strftime(pattern, time.localtime(unix_s))
+    except OSError:  # Windows knows no zone before 1970
+        return utc(unix_s).strftime(pattern)

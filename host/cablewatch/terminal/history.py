@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import click
 
 from cablewatch.core.text import harmless, inert
+from cablewatch.core.times import iso
 from cablewatch.history import evidence
-from cablewatch.history.alarms import Alarm, iso
+from cablewatch.history.alarms import Alarm
 from cablewatch.history.counters import Counter, Defect
 from cablewatch.history.events import Event
 from cablewatch.history.times import local

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import asdict, replace
-from datetime import datetime
 from typing import Any
 
 from cablewatch.core.findings import UNDETERMINED, Finding
 from cablewatch.core.signals import Gap, Notice, Skip
 from cablewatch.core.text import harmless
 from cablewatch.history.alarms import Alarm
+from cablewatch.history.times import local
 from cablewatch.monitor.board import Entered
 from cablewatch.pipeline.summary import Summary
 
@@ -126,4 +126,4 @@ def _when(finding: Finding) -> str:
     elapsed = f"{place(finding):>11}"
     if finding.unix_s is None:
         return elapsed
-    return f"{elapsed}  {datetime.fromtimestamp(finding.unix_s).astimezone():%Y-%m-%d %H:%M:%S}"
+    return f"{elapsed}  {local(finding.unix_s)}"

@@ -14,8 +14,8 @@ from cablewatch.core.site import (
     ratio_value,
     site_from_dict,
     site_to_dict,
-    write_site,
 )
+from cablewatch.core.site_writer import write_site
 
 TEXT = """\
 version = 1

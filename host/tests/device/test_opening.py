@@ -10,7 +10,8 @@ import usb.core
 
 from cablewatch.core.errors import DeviceError, InputError
 from cablewatch.core.signals import Block, Health
-from cablewatch.core.site import load_site, write_site
+from cablewatch.core.site import load_site
+from cablewatch.core.site_writer import write_site
 from cablewatch.device import open_device, ports
 from cablewatch.simulation.device.links import SocketLink
 

@@ -12,6 +12,7 @@ import numpy as np
 from mcap.writer import CompressionType, Writer
 
 from cablewatch.core.errors import OutputError
+from cablewatch.core.files import create
 from cablewatch.core.signals import Block, Gap, Health, Item, Notice, Settings, Skip, Stream
 from cablewatch.formats.capture import messages
 from cablewatch.formats.capture.messages import Event, Hole
@@ -92,12 +93,7 @@ class CaptureWriter:
 
     def __init__(self, path: str | Path, settings: Settings) -> None:
         self._path = path
-        try:
-            self._file = Path(path).open("xb")  # noqa: SIM115 (the writing thread closes it)
-        except FileExistsError:
-            raise OutputError(f"{path} already exists; choose another name") from None
-        except OSError as error:
-            raise OutputError(f"cannot create {path}: {error.strerror}") from error
+        self._file = create(path)  # the writing thread closes it
         self._lock = threading.Lock()
         self._backlog: list[Item] = []
         self._backlog_bytes = 0

@@ -5,7 +5,6 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
 from itertools import chain, islice
 from typing import IO
 
@@ -15,6 +14,7 @@ from cablewatch.core.errors import InputError
 from cablewatch.core.recording import Table
 from cablewatch.core.signals import Channel, Floats, Notice
 from cablewatch.core.text import FORMULA_MARKS, inert
+from cablewatch.core.times import utc
 from cablewatch.formats.memory import table_blocks
 from cablewatch.formats.parts import About, Part, check_channel_count
 from cablewatch.formats.table.cell_units import without_units
@@ -182,7 +182,5 @@ def _cells(values: Floats, categories: Sequence[str]) -> Iterator[str]:
 def _time_cells(times_s: Floats, origin_unix_s: float | None) -> Iterator[str]:
     if origin_unix_s is None:
         return _cells(times_s, ())
-    clock = (
-        None if math.isnan(s) else datetime.fromtimestamp(origin_unix_s + s, UTC) for s in times_s
-    )
+    clock = (None if math.isnan(s) else utc(origin_unix_s + s) for s in times_s)
     return (time.isoformat(timespec="milliseconds") if time else "" for time in clock)
