@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +52,8 @@ def tune(
             raise click.UsageError(f"--{name} takes the low end and then the high one.")
     check_new(out, (".json",), force=options["force"])
     check_new(plot, PLOTS, force=options["force"])
+
+    from concurrent.futures import ThreadPoolExecutor
 
     from cablewatch.dsp import tuning
 

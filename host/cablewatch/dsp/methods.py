@@ -41,8 +41,29 @@ def eemd_modes(
     return sums / np.maximum(members, 1)
 
 
+type FirstStages = dict[int, tuple[Array, Array]]
+"""For one signal, amplitude and bank: the first stage's sum and grades, by size of ensemble."""
+
+
+def _first_stage(
+    signal: Array, sifter: Sifter, noise: float, noises: Array, known: FirstStages
+) -> tuple[Array, Array]:
+    """Carries on from the largest smaller ensemble, which gives the same bits as starting anew."""
+    done = max((size for size in known if size <= len(noises)), default=0)
+    summed, grades = known.get(done, (np.zeros(sifter.n), np.zeros(0, np.int8)))
+    if done < len(noises):
+        summed, more = sifter.ensemble_sum(signal, noise, noises[done:], summed)
+        known[len(noises)] = summed, np.concatenate([grades, more])
+    return known[len(noises)]
+
+
 def ceemdan_modes(
-    signal: Array, sifter: Sifter, noise: float, bank: Array, ensemble: int | None = None
+    signal: Array,
+    sifter: Sifter,
+    noise: float,
+    bank: Array,
+    ensemble: int | None = None,
+    known: FirstStages | None = None,
 ) -> Array:
     """`bank` is from `noise_modes`. Stage k adds mode k of the noise to what is left.
 
@@ -54,9 +75,8 @@ def ceemdan_modes(
     out = np.zeros((len(bank), sifter.n))
 
     # The first mode is the mean of the members' first modes. A member with none counts whole.
-    summed, grades = sifter.ensemble_sum(signal, noise, members[0])
-    summed += (signal + noise * members[0][grades < SOUND]).sum(axis=0)
-    out[0] = summed / ensemble
+    summed, grades = _first_stage(signal, sifter, noise, members[0], {} if known is None else known)
+    out[0] = (summed + (signal + noise * members[0][grades < SOUND]).sum(axis=0)) / ensemble
     residue = signal - out[0]
 
     # Later, the new residue is the mean of what the members have left without their first modes.

@@ -40,9 +40,11 @@ class Sifter:
         """Add each signal's first mode, even a weak one, to its row of `out`. Return the grades."""
         return self._run(signals, 0.0, self._silence, WEAK, out)
 
-    def ensemble_sum(self, signal: Array, gain: float, noises: Array) -> tuple[Array, Array]:
+    def ensemble_sum(
+        self, signal: Array, gain: float, noises: Array, start: Array | float = 0.0
+    ) -> tuple[Array, Array]:
         """The sum of the sound first modes of each `signal + gain * noises[i]`, and the grades."""
-        out = np.zeros((1, self.n))
+        out = np.zeros((1, self.n)) + start
         return out[0], self._run(signal[None], gain, noises, SOUND, out)
 
     def _run(self, signals: Array, gain: float, noises: Array, lowest: int, out: Array) -> Array:

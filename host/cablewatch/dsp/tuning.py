@@ -12,7 +12,7 @@ from cablewatch.core.signals import Floats
 from cablewatch.dsp import mode_measures, whales
 from cablewatch.dsp.checks import real_array, real_number, whole_number
 from cablewatch.dsp.decomposition import MIN_SAMPLES, default_max_sifts
-from cablewatch.dsp.methods import ceemdan_modes, noise_modes
+from cablewatch.dsp.methods import FirstStages, ceemdan_modes, noise_modes
 from cablewatch.dsp.sifting import Sifter
 
 PAPER = (0.13, 126)
@@ -37,9 +37,9 @@ class Box:
         whole_number("the largest ensemble", self.highs[1], self.lows[1], MAX_ENSEMBLE)
 
     def nearest(self, position: ArrayLike) -> Setting:
-        """On a grid of 26 amplitudes by 51 sizes. Finer steps change less than another seed."""
+        """On a grid of 26 amplitudes by 26 sizes. Finer steps change less than another seed."""
         lows, spans = np.array(self.lows), np.subtract(self.highs, self.lows)
-        steps = np.where(spans > 0, spans / [25, 50], 1)
+        steps = np.where(spans > 0, spans / 25, 1)
         noise, ensemble = (lows + steps * np.rint((np.asarray(position) - lows) / steps)).tolist()
         return round(noise, 4), round(ensemble)
 
@@ -69,8 +69,8 @@ OBJECTIVES: dict[str, tuple[bool, Callable[[Floats, Floats], float]]] = {
 class Fitness:
     """An objective's mean over some windows, for one seed of CEEMDAN's noise.
 
-    One bank of noise modes serves every ensemble, and each result is remembered. The
-    decompositions are those of `ceemdan`.
+    One bank of noise modes serves every ensemble, those of one amplitude share their first stage,
+    and each result is remembered. The decompositions are those of `ceemdan`.
     """
 
     def __init__(
@@ -92,18 +92,19 @@ class Fitness:
             n: noise_modes(sifter, MODES, largest_ensemble, seed)
             for n, sifter in self._sifters.items()
         }
+        self._first_stages: dict[tuple[int, float], FirstStages] = {}
         self.known: dict[Setting, float] = {}
 
     def __call__(self, setting: Setting) -> float:
         if setting not in self.known:
-            pairs = zip(self._signals, self._clean, strict=True)
-            values = [self._measure(self._rows(x, *setting), clean) for x, clean in pairs]
+            values = [self._measure(self._rows(k, *setting), x) for k, x in enumerate(self._clean)]
             self.known[setting] = float(np.mean(values))
         return self.known[setting]
 
-    def _rows(self, x: Floats, noise: float, ensemble: int) -> Floats:
+    def _rows(self, window: int, noise: float, ensemble: int) -> Floats:
+        x, known = self._signals[window], self._first_stages.setdefault((window, noise), {})
         sifter, bank, deviation = self._sifters[len(x)], self._banks[len(x)], x.std()
-        modes = deviation * ceemdan_modes(x / deviation, sifter, noise, bank, ensemble)
+        modes = deviation * ceemdan_modes(x / deviation, sifter, noise, bank, ensemble, known)
         return np.vstack([modes, x - modes.sum(axis=0)])
 
 

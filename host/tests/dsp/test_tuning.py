@@ -50,6 +50,13 @@ def test_a_part_of_the_bank_gives_what_ceemdan_gives(setting):
     assert fitness(setting) == pytest.approx(mode_measures.weighted_entropy(rows), rel=1e-4)
 
 
+def test_a_fitness_does_not_depend_on_what_was_tried_before():
+    settings = [(0.2, 9), (0.2, 20), (0.1, 14), (0.2, 14), (0.2, 3)]
+    shared = tuning.Fitness([NOISY, CLEAN], "entropy", 0, 20)
+    alone = [tuning.Fitness([NOISY, CLEAN], "entropy", 0, 20)(setting) for setting in settings]
+    assert [shared(setting) for setting in settings] == alone
+
+
 @pytest.mark.parametrize("objective", tuning.OBJECTIVES)
 def test_the_search_comes_near_the_best_of_the_whole_grid(objective):
     box = tuning.Box((0.05, 4), (0.3, 8))

@@ -9,6 +9,7 @@ from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.burst import SAMPLES
 
 _PARTS = 32
+_TAPER = np.hanning(SAMPLES // _PARTS)
 
 
 def _spread(power: Floats) -> float:
@@ -22,18 +23,19 @@ def traits(signal: Floats) -> Floats:
     centred, slope = signal - signal.mean(), np.diff(signal, prepend=signal[0])
     power = np.abs(np.fft.rfft(centred)[1:]) ** 2
     shares = np.cumsum(power) / (power.sum() or 1.0)
-    parts = np.abs(np.fft.rfft(centred.reshape(_PARTS, -1) * np.hanning(SAMPLES // _PARTS))) ** 2
+    parts = np.abs(np.fft.rfft(centred.reshape(_PARTS, -1) * _TAPER)) ** 2
     whole = parts.sum(axis=0)
     # How much more is known of the frequency for knowing the time: high for a sweep.
     wandering = _spread(whole) + _spread(parts.sum(axis=1)) - _spread(parts.ravel())
+    squares, steep = centred**2, slope**2  # higher powers are far slower
     return np.array(
         [
-            np.log(np.mean(centred**4) + 1e-6),
-            np.log(np.mean(slope**4) / (np.mean(slope**2) ** 2 or 1.0) + 1e-6),
+            np.log(squares @ squares / SAMPLES + 1e-6),
+            np.log(steep @ steep / SAMPLES / (steep.mean() ** 2 or 1.0) + 1e-6),
             _spread(parts.sum(axis=1)),
             _spread(power),
             *np.log(1 + np.searchsorted(shares, [0.1, 0.5, 0.9])),
-            np.log(1 + np.abs(np.mean(centred**3))),
+            np.log(1 + np.abs(squares @ centred / SAMPLES)),
             wandering,
         ]
     )
