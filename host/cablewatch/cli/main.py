@@ -19,6 +19,10 @@ _FOR_FILES = [analyze, circuits, convert, decompose, events, info, locate, tune]
 _FOR_DEVICES = [doctor, flash, simulate]
 
 
+for _command in _FOR_FILES + _FOR_DEVICES:  # or the list of commands would cut each sentence short
+    _command.short_help = _command.get_short_help_str(limit=200)
+
+
 @click.group(commands=_FOR_FILES + _FOR_DEVICES)
 @click.version_option(__version__)
 def main() -> None:

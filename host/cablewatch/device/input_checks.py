@@ -63,7 +63,8 @@ def _levels(block: Block, counts: Floats, converter: Converter, line_hz: float |
     if line_hz is None:
         return Check("levels", "warning", "No channel shows the mains: is the circuit live?")
     sizes = zip(block.stream.channels, counts.std(axis=1), strict=True)
-    rms = ", ".join(f"{c.name} {size * abs(c.scale):.3g} {c.unit}".rstrip() for c, size in sizes)
+    rounded = ((c, float(f"{size * abs(c.scale):.3g}")) for c, size in sizes)
+    rms = ", ".join(f"{c.name} {size:,g} {c.unit}".rstrip() for c, size in rounded)
     text = f"At {line_hz:.2f} Hz, before any ratio: {rms}."
     if frozen := _names(block, np.ptp(counts, axis=1) == 0):
         return Check("levels", "warning", f"{text} Never changing, so unused or cut off: {frozen}.")

@@ -109,13 +109,17 @@ def _write_comtrade(selection: Selection, files: list[IO[bytes]], wishes: Wishes
     )
     files[-1].write((comtrade.single_file_head if single else comtrade.config_text)(plan).encode())
     comtrade.write_data(plan, files[0])
+    if selection.has_angles:
+        yield "The angles were left out; CSV would keep them."
     if plan.rounded and plan.data_format != "BINARY32":
         yield "Values were rounded to 0.002% of each channel's peak; binary 2013 keeps 32 bits."
 
 
 def _left_out(selection: Selection) -> Iterator[str]:
+    written = {extent.stream.kind for extent in selection.extents.values()}
     for kind in sorted({stream.kind for stream in selection.left_out}):
-        yield f"Some {kind} samples do not fit beside the rest and were left out; see --only."
+        remedy = "" if kind in written else f"; --only {kind} writes them"
+        yield f"Some {kind} samples do not fit beside the rest and were left out{remedy}."
 
 
 @contextmanager

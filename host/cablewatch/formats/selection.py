@@ -63,6 +63,7 @@ class Extent:
     spans: list[list[int]] = field(default_factory=list)
     """The first index of each unbroken stretch, and the index after its last."""
     whole_numbers: bool = True
+    has_angles: bool = False
 
     def times_s(self) -> list[tuple[float, float]]:
         return [(self.stream.time_s(first), self.stream.time_s(end)) for first, end in self.spans]
@@ -77,6 +78,10 @@ class Selection:
     channels: tuple[Channel, ...]
     extents: dict[int, Extent]
     left_out: list[Stream]
+
+    @property
+    def has_angles(self) -> bool:
+        return any(extent.has_angles for extent in self.extents.values())
 
     def blocks(self) -> Iterator[Block]:
         for part in self.source():
@@ -146,6 +151,7 @@ def _survey(parts: Iterable[Part]) -> tuple[list[Extent], About]:
         extent.lows, extent.highs = np.minimum(extent.lows, lows), np.maximum(extent.highs, highs)
         if samples.dtype.kind == "f" and extent.whole_numbers:
             extent.whole_numbers = bool((samples == np.rint(samples)).all())
+        extent.has_angles |= part.phasors is not None
         if extent.spans and extent.spans[-1][1] == part.first:
             extent.spans[-1][1] = part.end
         else:

@@ -173,3 +173,14 @@ def test_real_records_survive_the_round_trip(run, data_dir, target):
         )
         inner = [gap for gap in read(path).gaps if "truncated" not in gap.cause]
         assert len(read(target).gaps) == len(inner), path
+
+
+def test_a_trend_keeps_its_angles_in_csv_and_comtrade_says_that_it_drops_them(run, tmp_path):
+    trend = Stream(0, "trend", 5.0, (Channel("S1", "A", scale=2.0), Channel("S2", "A")))
+    phasors = np.repeat(np.complex64([[3j], [1 - 1j]]), 20, axis=1)
+    with CaptureWriter(tmp_path / "in.mcap", Settings("test")) as writer:
+        writer.write(Block(trend, 0, np.abs(phasors), phasors=phasors))
+    run("in.mcap", "out.csv")
+    first, *_ = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
+    assert [float(first[name]) for name in ("S1 (A)", "S1_deg", "S2_deg")] == [6, 90, -45]
+    assert "angles were left out" in run("in.mcap", "out.cfg")
