@@ -4,8 +4,9 @@ import pytest
 pytest.importorskip("sklearn", reason="needs the train extra")
 
 from cablewatch.core.errors import InputError
+from cablewatch.inference.confidence import rescaled
 from cablewatch.inference.model import tempered
-from cablewatch_training.calibration import calibration_error, fit_temperature
+from cablewatch_training.calibration import calibration_error, fit_rescaling, fit_temperature
 from cablewatch_training.examples import group_folds
 from cablewatch_training.metrics import score
 
@@ -46,3 +47,17 @@ def test_a_known_overconfidence_is_undone():
     right = true.argmax(axis=1) == labels
     assert calibration_error(stated.max(axis=1), right) > 0.1
     assert calibration_error(tempered(stated, temperature).max(axis=1), right) < 0.03
+
+
+def test_rescaling_finds_how_much_surer_the_answers_were_than_they_said():
+    random = np.random.default_rng(0)
+    odds = random.uniform(0.2, 4, 20_000)
+    truly = np.exp(1.5) * odds**2
+    right = random.random(len(odds)) < truly / (1 + truly)
+    line = fit_rescaling(odds / (1 + odds), right)
+    assert line == pytest.approx((2, 1.5), abs=0.12)
+    assert calibration_error(rescaled(odds / (1 + odds), *line), right) < 0.01
+
+
+def test_a_few_right_answers_do_not_make_it_certain():
+    assert rescaled(0.9, *fit_rescaling([0.9] * 8, [True] * 8)) == pytest.approx(0.9, abs=0.01)

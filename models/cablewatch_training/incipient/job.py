@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from cablewatch.diagnoses.incipient import LABELS, NAME
-from cablewatch.diagnoses.incipient.diagnosis import CONTRACT, LINGERING
+from cablewatch.diagnoses.incipient.diagnosis import CONTRACT
 from cablewatch.inference.card import CARD_VERSION, Card, DataSet
 from cablewatch_training import export
+from cablewatch_training.calibration import calibration_error
 from cablewatch_training.examples import Examples, group_folds, stack
 from cablewatch_training.fitting import Schedule, Weights, fit, float_probabilities
 from cablewatch_training.incipient import baselines, data, field, scoring, selection
@@ -76,7 +77,7 @@ def train(folder: Path | None, seed: int, shop: Workshop, *, smoke: bool) -> tup
         network=TCN_BILSTM_ATTENTION,
         quantization=export.QUANTIZATION,
         temperature=choice.temperature,
-        settings={LINGERING: choice.lingering} if choice.lingering else {},
+        settings=choice.settings(),
         seed=seed,
         data=tuple(sets),
         metrics=metrics,
@@ -180,7 +181,7 @@ def _scores(
 ) -> dict[str, Any]:
     return {
         "diagnosis": scoring.score_labels(trials, [answer.label for answer in answers]),
-        "calibration_error": scoring.score_confidence(trials, answers),
+        "calibration_error": calibration_error(*scoring.stated(trials, answers)),
         "network_alone": scoring.score_labels(trials, [answer.network for answer in answers]),
         "forest_in_place_of_network": scoring.score_labels(trials, [a.label for a in by_forest]),
         "relay_rule": scoring.score_labels(trials, [baselines.relay_rule(t) for t in trials]),

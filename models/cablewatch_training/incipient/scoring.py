@@ -1,6 +1,6 @@
 """Scores a classifier as users meet it: through the trigger, the network and the physics."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,6 @@ from cablewatch.diagnoses.incipient.diagnosis import judge
 from cablewatch.diagnoses.incipient.measure import Measures
 from cablewatch.diagnoses.incipient.report import report
 from cablewatch.simulation.cases import Truth
-from cablewatch_training.calibration import calibration_error
 from cablewatch_training.incipient.data import Trial
 from cablewatch_training.metrics import score
 
@@ -30,7 +29,7 @@ class Answer:
 
 
 def answer(
-    trial: Trial, probabilities: NDArray[np.float32] | None, lingering: float | None
+    trial: Trial, probabilities: NDArray[np.float32] | None, settings: Mapping[str, float]
 ) -> Answer:
     if trial.window is None:
         # For a harmless event, not firing at all is as right as calling it a disturbance.
@@ -38,16 +37,17 @@ def answer(
         return Answer(label, label)
     if probabilities is None or not (trial.event and trial.measures):
         return Answer(UNDETERMINED, UNDETERMINED)
-    verdict = judge(trial.window, trial.event, trial.measures, probabilities, Site(), lingering)
+    verdict = judge(trial.window, trial.event, trial.measures, probabilities, Site(), settings)
     alarm = report(verdict, trial.measures, {}).alarm
     first_choice = LABELS[int(probabilities.argmax())]
     return Answer(verdict.label, first_choice, verdict.confidence, alarm, trial.measures)
 
 
-def score_confidence(trials: Sequence[Trial], answers: Sequence[Answer]) -> float:
+def stated(trials: Sequence[Trial], answers: Sequence[Answer]) -> tuple[list[float], list[bool]]:
+    """Each confidence that was given, and whether its answer was right."""
     pairs = zip(trials, answers, strict=True)
-    stated = [(a.confidence, a.label == t.record.label) for t, a in pairs if a.confidence]
-    return calibration_error([c for c, _ in stated], [right for _, right in stated])
+    given = [(a.confidence, a.label == t.record.label) for t, a in pairs if a.confidence]
+    return [confidence for confidence, _ in given], [right for _, right in given]
 
 
 def score_labels(trials: Sequence[Trial], labels: Sequence[str]) -> dict[str, Any]:

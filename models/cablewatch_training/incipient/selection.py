@@ -1,16 +1,17 @@
-"""The two settings that are chosen from held-out predictions, after the network is fitted."""
+"""The settings that are chosen from held-out predictions, after the network is fitted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cablewatch.diagnoses.incipient import LABELS
+from cablewatch.diagnoses.incipient.diagnosis import LINGERING, SHIFT, SLOPE
 from cablewatch.inference.model import Classifier, tempered
-from cablewatch_training.calibration import fit_temperature
+from cablewatch_training.calibration import fit_rescaling, fit_temperature
 from cablewatch_training.incipient.data import Trial
-from cablewatch_training.incipient.scoring import Answer, answer
+from cablewatch_training.incipient.scoring import Answer, answer, stated
 
 type Prediction = tuple[Trial, NDArray[np.float32] | None]
 # In order of preference: the less the rule overrules the network, the better.
@@ -22,6 +23,13 @@ class Choice:
     temperature: float = 1.0
     lingering: float | None = None
     """How slowly a neutral must come back for the labels to call the fault permanent."""
+    rescaling: tuple[float, float] = (1.0, 0.0)
+    """Of the confidence that is left after the rules."""
+
+    def settings(self) -> dict[str, float]:
+        lingering = {LINGERING: self.lingering} if self.lingering else {}
+        slope, shift = self.rescaling
+        return lingering | {SLOPE: slope, SHIFT: shift}
 
 
 def predict(content: bytes, trials: Sequence[Trial]) -> list[Prediction]:
@@ -30,8 +38,9 @@ def predict(content: bytes, trials: Sequence[Trial]) -> list[Prediction]:
 
 
 def answers(predictions: Sequence[Prediction], choice: Choice) -> list[Answer]:
+    settings = choice.settings()
     return [
-        answer(trial, None if raw is None else tempered(raw, choice.temperature), choice.lingering)
+        answer(trial, None if raw is None else tempered(raw, choice.temperature), settings)
         for trial, raw in predictions
     ]
 
@@ -50,4 +59,6 @@ def choose(held_out: Sequence[Prediction]) -> Choice:
         given = zip(held_out, answers(held_out, choice), strict=True)
         return sum(trial.record.label == said.label for (trial, _), said in given)
 
-    return max((Choice(temperature, lingering) for lingering in _LINGERING), key=right)
+    choice = max((Choice(temperature, lingering) for lingering in _LINGERING), key=right)
+    given = stated([trial for trial, _ in held_out], answers(held_out, choice))
+    return replace(choice, rescaling=fit_rescaling(*given))

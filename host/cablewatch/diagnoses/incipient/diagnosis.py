@@ -1,5 +1,6 @@
 """The `incipient` diagnosis: trigger, network and physics put together."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,6 +23,7 @@ from cablewatch.diagnoses.incipient.measure import Measures, measure
 from cablewatch.diagnoses.incipient.report import report
 from cablewatch.diagnoses.incipient.verdict import LEAST_CYCLES, Verdict, decide, propose
 from cablewatch.inference.card import Contract
+from cablewatch.inference.confidence import rescaled
 from cablewatch.inference.model import Model, load_model
 from cablewatch.onsets.event import Event, make_event
 from cablewatch.onsets.sensors import sensor_failure
@@ -32,6 +34,7 @@ CONTRACT = Contract(
     features.CONTRACT, (features.LENGTH, len(features.CHANNELS)), features.CHANNELS, LABELS
 )
 LINGERING = "lingering_neutral_share"
+SLOPE, SHIFT = "confidence_slope", "confidence_shift"
 
 
 def load(site: Site) -> Incipient:
@@ -44,21 +47,25 @@ def judge(
     measures: Measures,
     probabilities: NDArray[np.float32],
     site: Site,
-    lingering: float | None,
+    settings: Mapping[str, float],
 ) -> Verdict:
-    """Everything after the network. Training scores its models through this too."""
+    """Everything after the network, with a card's `settings`. Training scores through this too."""
     if window.provisional:
         return propose(probabilities)
     if failure := sensor_failure(event, window.names, fault_level=measures.signs.fault_level):
         return Verdict(UNDETERMINED, reason=failure)
-    return decide(
+    verdict = decide(
         probabilities,
         measures,
         earthing=site.earthing,
         to_earth=event.to_earth and measures.signs.voltage_present,
         cut_short=window.cut_short,
-        lingering=lingering,
+        lingering=settings.get(LINGERING),
     )
+    if verdict.confidence is None or SLOPE not in settings:
+        return verdict
+    confidence = rescaled(verdict.confidence, settings[SLOPE], settings.get(SHIFT, 0.0))
+    return replace(verdict, confidence=float(confidence))
 
 
 def unusable(window: EventWindow) -> str | None:
@@ -111,10 +118,10 @@ class Incipient:
         episode = self._episodes.setdefault(window.bay, _Episode())
         if reason := unusable(window):
             return None if window.follows_on and episode.fault else undetermined(NAME, reason)
-        event = make_event(window)
+        event, settings = make_event(window), self._model.card.settings
         probabilities = self._model.probabilities(features.network_input(event))
-        measures, lingering = measure(event, window), self._model.card.settings.get(LINGERING)
-        verdict = judge(window, event, measures, probabilities, self._site, lingering)
+        measures = measure(event, window)
+        verdict = judge(window, event, measures, probabilities, self._site, settings)
         extra: dict[str, Any] = {
             "line_hz": round(window.stream.rate_hz / event.period, 2),
             "probabilities": {

@@ -75,7 +75,7 @@ def decompose(superimposed: Floats) -> NDArray[np.float32]:
     signal = np.zeros(LENGTH)
     signal[: phase.size] = _upright(phase)
     z_scored = (signal - signal.mean()) / (signal.std() or 1.0)
-    return np.asarray(ceemdan(z_scored)[:_MODES], dtype=np.float32)
+    return np.asarray(ceemdan(z_scored, modes=_MODES)[:_MODES], dtype=np.float32)
 
 
 def _upright(signal: Floats) -> Floats:
