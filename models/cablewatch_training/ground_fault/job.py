@@ -7,12 +7,13 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from cablewatch.core.errors import InputError
 from cablewatch.diagnoses.ground_fault import NAME
-from cablewatch.diagnoses.ground_fault.diagnosis import CONTRACT
+from cablewatch.diagnoses.ground_fault.network import CONTRACT
 from cablewatch.inference.card import CARD_VERSION, Card, DataSet
 from cablewatch_training import export
-from cablewatch_training.examples import Examples, stack
 from cablewatch_training.ground_fault import data, network, scoring, tabnet
 from cablewatch_training.ground_fault.paper import study as paper
 from cablewatch_training.ground_fault.trainer import Trainer
@@ -23,6 +24,9 @@ DATA_FOLDER = None
 STUDIES = ("paper",)
 _BATCH = 128
 _PART = 250
+_FIRST_TRIAL = tabnet.Settings(32, 24, steps=2, learning_rate=0.01)
+_TEST = range(4_000, 6_000)
+"""Networks that no recipe trains on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,18 +39,20 @@ class Recipe:
     steps: int
 
 
-FULL = Recipe(4_000, 500, 2_000, trials=6, trial_steps=300, steps=4_000)
+FULL = Recipe(6_000, 500, 2_000, trials=4, trial_steps=300, steps=4_500)
 SMOKE = Recipe(40, 10, 10, trials=1, trial_steps=2, steps=40)
 
 
 def train(folder: Path | None, seed: int, shop: Workshop, *, smoke: bool) -> tuple[bytes, Card]:
     _refuse_data(folder)
     recipe = SMOKE if smoke else FULL
-    makers = [partial(data.rows, part, seed) for part in _parts(0, recipe.networks)]
-    examples = stack([row for rows in shop.steps("simulate-faults", makers) for row in rows])
+    first = min(recipe.networks, _TEST.start)
+    seen = [*_parts(0, first), *_parts(_TEST.stop, recipe.networks - first)]
+    made = shop.steps("simulate-faults", [partial(data.rows, part, seed) for part in seen])
+    examples = data.Rows(*map(np.concatenate, zip(*made, strict=True)))
     settings = shop.step("search", partial(_search, examples, recipe, seed))
     content = shop.step("fit", partial(_fit, examples, settings, recipe.steps, seed))
-    unseen = _parts(recipe.networks, recipe.test_networks)
+    unseen = _parts(_TEST.start, recipe.test_networks)
     parts = shop.steps("test", [partial(scoring.outcomes, content, part, seed) for part in unseen])
     origin = "Earth faults from cablewatch's network solver."
     return content, Card(
@@ -58,7 +64,7 @@ def train(folder: Path | None, seed: int, shop: Workshop, *, smoke: bool) -> tup
         quantization=export.QUANTIZATION,
         settings=asdict(settings),
         seed=seed,
-        data=(DataSet(origin, False, len(examples), recipe.networks),),
+        data=(DataSet(origin, False, len(examples.labels), recipe.networks),),
         metrics=scoring.metrics([outcome for part in parts for outcome in part]),
     )
 
@@ -83,22 +89,24 @@ def _parts(start: int, count: int) -> list[range]:
     return [range(start + k, start + min(k + _PART, count)) for k in range(0, count, _PART)]
 
 
-def _search(examples: Examples, recipe: Recipe, seed: int) -> tabnet.Settings:
-    held_out = list(map(str, range(recipe.validation_networks)))
-    training = examples.without(held_out)
-    validation = examples.without(list(set(training.groups)))
+def _search(examples: data.Rows, recipe: Recipe, seed: int) -> tabnet.Settings:
+    held_out = examples.networks < recipe.validation_networks
+    training, validation = examples.where(~held_out), examples.where(held_out)
 
     def loss(settings: tabnet.Settings) -> float:
-        trainer = Trainer(partial(network.build, settings), _BATCH, seed)
-        rate = settings.learning_rate
-        trainer.fit(training.inputs, training.labels, recipe.trial_steps, rate, seed)
-        return tabnet.log_loss(trainer.logits(validation.inputs), validation.labels)
+        trainer = _trained(training, settings, recipe.trial_steps, seed)
+        logits = trainer.logits(validation.tables)
+        return tabnet.log_loss(logits, validation.labels, validation.weights)
 
-    return tabnet.search(loss, recipe.trials, seed, widest=32, most_steps=3)
+    return tabnet.search(loss, _FIRST_TRIAL, recipe.trials, seed, widest=32, most_steps=2)
 
 
-def _fit(examples: Examples, settings: tabnet.Settings, steps: int, seed: int) -> bytes:
-    build = partial(network.build, settings)
-    trainer = Trainer(build, _BATCH, seed)
-    weights = trainer.fit(examples.inputs, examples.labels, steps, settings.learning_rate, seed)
-    return export.quantize(build, weights)
+def _fit(examples: data.Rows, settings: tabnet.Settings, steps: int, seed: int) -> bytes:
+    weights = _trained(examples, settings, steps, seed).model.get_weights()
+    return export.quantize(partial(network.build, settings), weights)
+
+
+def _trained(rows: data.Rows, settings: tabnet.Settings, steps: int, seed: int) -> Trainer:
+    trainer = Trainer(partial(network.build, settings), _BATCH, seed)
+    trainer.fit(rows.tables, rows.labels, steps, settings.learning_rate, seed, rows.weights)
+    return trainer

@@ -16,6 +16,7 @@ from cablewatch.diagnoses.ground_fault.event import Event, make_event
 from cablewatch.diagnoses.ground_fault.verdict import LEAST_CYCLES
 from cablewatch.diagnoses.ground_fault.watcher import BusWatcher, BusWindow
 from cablewatch.power.bays import Bay, Signal
+from cablewatch.power.phasors import cycle_mean, fit_phasors
 from cablewatch.simulation.busbars import Busbar
 from cablewatch.simulation.plants import log_uniform, pick
 from cablewatch.simulation.sampling import LEAD_SAMPLES, Sampler
@@ -34,6 +35,9 @@ class Record:
     feeder: int | None
     """The faulted one among `bays`, or None if the fault is on none of them."""
     reversed_ct: bool
+    above_noise: bool
+    """Whether the fault's true residual current, over its strongest cycle, exceeds the sensor's
+    noise: on the faulted feeder if that is measured, and otherwise on any."""
 
 
 def first_event(record: Record) -> Event | None:
@@ -55,34 +59,57 @@ def windows(record: Record) -> list[BusWindow]:
 
 
 def record(
-    random: Generator, busbar: Busbar, steps: Floats, circuit: int | None, style: str
+    random: Generator,
+    busbar: Busbar,
+    steps: Floats,
+    circuit: int | None,
+    style: str,
+    *,
+    complete: bool = False,
 ) -> Record:
-    """`steps` are the busbar's probes at `SOLVER_HZ`, with a fault on `circuit`."""
+    """`steps` are the busbar's probes at `SOLVER_HZ`, with a fault on `circuit`.
+
+    A `complete` record has every feeder, and no CT reversed.
+    """
     harsh = style == HARSH or (style == ALONE and random.random() < 0.4)
-    measured = _measured(random, len(busbar.circuits), circuit, style)
+    count = len(busbar.circuits)
+    measured = list(range(count)) if complete else draw_measured(random, count, circuit, style)
     phases = steps[3:].reshape(-1, 3, steps.shape[1])[measured]
     voltages = _voltages(random, steps[:3], harsh)
-    currents, reversed_ct = _currents(random, phases, harsh)
+    currents = _currents(random, phases, harsh)
+    signs = np.ones(count) if complete else draw_polarities(random, len(measured))
+    currents *= signs[:, None, None]
     if len(voltages) == 1 and len(measured) > 2 and harsh and random.random() < 0.3:
         voltages = -voltages
     values, rate_hz, first_s = _sample(random, np.vstack([voltages, *currents]), style)
-    _add_noise(random, busbar, values, len(voltages))
+    noise = _add_noise(random, busbar, values, len(voltages))[len(voltages) :]
+    noise_a = np.linalg.norm(noise.reshape(len(measured), -1), axis=1)
+    clear = _added_rms_a(phases.sum(axis=1), busbar.plant.actual_hz) > noise_a
+    feeder = measured.index(circuit) if circuit in measured else None
     start, stop = _span_s(random, style)
     first = round(start * rate_hz)
     return Record(
         values[:, first : round((stop - first_s) * rate_hz)],
         rate_hz,
         _bays(len(voltages), len(measured), currents.shape[1]),
-        measured.index(circuit) if circuit in measured else None,
-        reversed_ct,
+        feeder,
+        bool(signs.min() < 0),
+        bool(clear.any() if feeder is None else clear[feeder]),
     )
 
 
-def _measured(random: Generator, count: int, circuit: int | None, style: str) -> list[int]:
+def draw_measured(random: Generator, count: int, circuit: int | None, style: str) -> list[int]:
     order: list[int] = random.permutation(count).tolist()
     if style == ALONE:
         return [circuit] if circuit is not None and random.random() < 0.5 else order[:1]
     return order[: random.integers(2, count + 1)] if random.random() < 0.25 else order
+
+
+def draw_polarities(random: Generator, count: int) -> Floats:
+    signs = np.ones(count)
+    sign = -1 if count > 1 and random.random() < 0.15 else 1
+    signs[random.integers(count)] = sign
+    return signs
 
 
 def _high_pass(values: Floats, corner_hz: float) -> Floats:
@@ -104,7 +131,7 @@ def _voltages(random: Generator, phases: Floats, harsh: bool) -> Floats:
     return voltages[:, np.clip(np.arange(len(neutral)) + skew, 0, len(neutral) - 1)]
 
 
-def _currents(random: Generator, phases: Floats, harsh: bool) -> tuple[Floats, bool]:
+def _currents(random: Generator, phases: Floats, harsh: bool) -> Floats:
     """For each feeder three phase CTs, their wired sum, or a core-balance CT."""
     count, most_hz = len(phases), 5.0 if harsh else 1.5
     residuals = phases.sum(axis=1, keepdims=True)
@@ -115,9 +142,7 @@ def _currents(random: Generator, phases: Floats, harsh: bool) -> tuple[Floats, b
         seen = seen.sum(axis=1, keepdims=True) if kind == "sum" else seen
     unknown_ratios = harsh and random.random() < 0.25
     gains = np.exp(random.normal(0.0, 0.5 if unknown_ratios else 0.015, count))
-    reversed_ct = count > 1 and random.random() < 0.15
-    gains[random.integers(count)] *= -1 if reversed_ct else 1
-    return seen * gains[:, None, None], reversed_ct
+    return np.asarray(seen * gains[:, None, None])
 
 
 def _sample(random: Generator, values: Floats, style: str) -> tuple[Floats, float, float]:
@@ -131,8 +156,8 @@ def _sample(random: Generator, values: Floats, style: str) -> tuple[Floats, floa
     return Sampler(rate_hz, SOLVER_HZ - 1).sample(whole), rate_hz, LEAD_SAMPLES / rate_hz
 
 
-def _add_noise(random: Generator, busbar: Busbar, values: Floats, voltages: int) -> None:
-    """The current inputs span a few times what a solid fault draws, and clip beyond that."""
+def _add_noise(random: Generator, busbar: Busbar, values: Floats, voltages: int) -> Floats:
+    """Returns its RMS. The current inputs clip at a few times what a solid fault draws."""
     plant = busbar.plant
     charging_a = plant.peak_v * plant.omega * sum(c.capacitance_f for c in busbar.circuits)
     resistor = plant.neutral.earthing == "resistor"
@@ -146,6 +171,16 @@ def _add_noise(random: Generator, busbar: Busbar, values: Floats, voltages: int)
     if style < 0.92:
         values += noise[:, None] * (random.normal(size=values.shape) + random.normal(0, 3, 1))
     values[voltages:] = values[voltages:].clip(-span_a, span_a)
+    return noise if style < 0.92 else 0 * noise
+
+
+def _added_rms_a(residuals: Floats, line_hz: float) -> Floats:
+    """Over the strongest cycle, less the steady state of the first."""
+    period = SOLVER_HZ / line_hz
+    steady = np.sqrt(2) * fit_phasors(residuals[:, : round(period)], period)
+    turning = np.exp(2j * np.pi / period * np.arange(residuals.shape[1]))
+    squares = np.square(residuals - np.outer(steady, turning).real)
+    return np.asarray(np.sqrt(cycle_mean(squares, round(period)).max(axis=1)))
 
 
 def _span_s(random: Generator, style: str) -> tuple[float, float]:

@@ -54,11 +54,14 @@ def _outcome(trial: data.Trial, classifier: Classifier) -> Outcome:
         plain = trial.kind == "resistive" and fault.resistance_ohm >= _RESISTANCE_FROM_OHM
         if plain and verdict.resistance_ohm and answers[_OURS] == answer(feeder) == FEEDER:
             ratio = verdict.resistance_ohm / fault.resistance_ohm
+    complete = len(trial.record.bays) == len(trial.busbar.circuits)
     conditions = (
-        f"{trial.earthing} earthing",
+        f"{trial.busbar.plant.neutral.earthing} earthing",
         trial.kind,
         "over 1 kΩ" if fault.resistance_ohm > 1000 else "up to 1 kΩ",
         "a reversed CT" if trial.record.reversed_ct else "no reversed CT",
+        "above the noise" if trial.record.above_noise else "below the noise",
+        "all feeders measured" if complete else "some feeders unmeasured",
     )
     return Outcome(
         trial.network, trial.style, conditions, answer(feeder), answers, phase_right, ratio

@@ -28,7 +28,13 @@ class Settings:
 
 
 def search(
-    loss: Callable[[Settings], float], trials: int, seed: int, *, widest: int, most_steps: int
+    loss: Callable[[Settings], float],
+    first: Settings,
+    trials: int,
+    seed: int,
+    *,
+    widest: int,
+    most_steps: int,
 ) -> Settings:
     """Optuna's TPE over the paper's space (its Table 3), up to the size that a job can afford."""
 
@@ -46,13 +52,16 @@ def search(
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(n_startup_trials=math.ceil(trials / 2), seed=seed)
     study = optuna.create_study(sampler=sampler)
-    study.enqueue_trial(asdict(Settings()))
+    study.enqueue_trial(asdict(first))
     study.optimize(objective, n_trials=trials)
     return Settings(**study.best_params)
 
 
-def log_loss(logits: NDArray[Any], labels: NDArray[np.intp]) -> float:
-    return float(-log_softmax(logits, axis=1)[np.arange(len(labels)), labels].mean())
+def log_loss(
+    logits: NDArray[Any], labels: NDArray[np.intp], weights: NDArray[Any] | None = None
+) -> float:
+    surprises = -log_softmax(logits, axis=1)[np.arange(len(labels)), labels]
+    return float(np.average(surprises, weights=weights))
 
 
 def sparsemax(logits: Tensor) -> Tensor:

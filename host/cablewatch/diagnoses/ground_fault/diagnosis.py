@@ -8,26 +8,22 @@ import numpy as np
 from cablewatch.core.findings import NONE, Finding, undetermined
 from cablewatch.core.signals import Stream
 from cablewatch.core.site import Site
-from cablewatch.diagnoses.ground_fault import LABELS, NAME, features
+from cablewatch.diagnoses.ground_fault import LABELS, NAME
 from cablewatch.diagnoses.ground_fault.buses import Bus, find_buses
 from cablewatch.diagnoses.ground_fault.detection import Kind
 from cablewatch.diagnoses.ground_fault.event import Event, make_event
+from cablewatch.diagnoses.ground_fault.network import CONTRACT, Network, load_network
 from cablewatch.diagnoses.ground_fault.report import report
 from cablewatch.diagnoses.ground_fault.verdict import LEAST_CYCLES, Place, Verdict, judge
 from cablewatch.diagnoses.ground_fault.watcher import SILENT, BusWatcher, BusWindow
-from cablewatch.inference.card import Contract
-from cablewatch.inference.model import Model, load_model
 from cablewatch.power.bays import Bay
 
-CONTRACT = Contract(
-    features.CONTRACT, (features.SLOTS, len(features.NAMES)), features.NAMES, LABELS
-)
 _AT_REST = 0.2  # of the fault's own shift
 _SURE = 0.97
 
 
 def load(site: Site) -> GroundFault:
-    return GroundFault(site, load_model(NAME, CONTRACT, site.models.get(NAME)))
+    return GroundFault(site, *load_network(site.models.get(NAME)))
 
 
 def observed_cycles(window: BusWindow) -> float:
@@ -61,16 +57,16 @@ class GroundFault:
     name = NAME
     nothing = "No ground fault"
 
-    def __init__(self, site: Site, model: Model) -> None:
-        self._site, self._model = site, model
+    def __init__(self, site: Site, network: Network, model_identity: str) -> None:
+        self._site, self._network = site, network
         self._episodes: dict[Bus, _Episode] = {}
         self._announced: dict[Bus, str | None] = {}
         self._said: set[str] = set()
         self._one_of_many: set[Bus] = set()
-        self.model_identity = model.identity
+        self.model_identity = model_identity
 
     def warm_up(self) -> None:
-        self._model.classifier.probabilities(np.zeros(CONTRACT.shape, np.float32))
+        self._network(np.zeros(CONTRACT.shape, np.float32))
 
     def watch(
         self, stream: Stream, bays: tuple[Bay, ...], *, provisional: bool
@@ -101,7 +97,7 @@ class GroundFault:
         if (cycles := observed_cycles(window)) < LEAST_CYCLES:
             return self._too_short(window, cycles)
         event = make_event(window)
-        verdict = judge(event, self._model.classifier.probabilities)
+        verdict = judge(event, self._network)
         episode = self._episodes.get(window.bus)
         if episode and episode.goes_on(window, verdict):
             # A faint fault that breaks down fully is worth a second word.

@@ -75,6 +75,11 @@ class Event:
     def phase_voltages(self) -> Floats | None:
         return None if self.lines is None else self.lines + self.neutral + self.standing
 
+    def excess_current(self, feeder: int, phase: int) -> Floats:
+        """A fault's own current: the feeder's charging current is alike in the three phases."""
+        phases = self.phase_currents[feeder]
+        return np.asarray(1.5 * (phases[phase] - phases.mean(axis=0)))
+
 
 def cycle_phasors(values: Floats) -> Phasors:
     """The peak phasor of each whole cycle along the last axis."""

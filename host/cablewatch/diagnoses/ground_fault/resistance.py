@@ -24,9 +24,7 @@ def feeder_resistance_ohm(event: Event, fit: PhaseFit, feeder: int) -> float | N
     voltage = (voltages[fit.phase] * (np.arange(len(event.neutral)) >= LEAD))[_SPAN]
     residual, slope = event.currents[feeder, _SPAN], event.slope[_SPAN]
     if feeder in event.phase_currents:
-        # The feeder's own charging current is alike in the three phases, and so cancels.
-        phases = event.phase_currents[feeder][:, _SPAN]
-        current = 1.5 * (phases[fit.phase] - phases.mean(axis=0))
+        current = event.excess_current(feeder, fit.phase)[_SPAN]
         if _smooth(current) @ _smooth(residual) > 0.7 * _size(current) * _size(residual):
             return _ratio(voltage, current, fit)
     others = np.delete(np.abs(event.currents[:, _SPAN] @ slope), feeder) / (slope @ slope + _TINY)

@@ -1,6 +1,5 @@
 """From an event to a verdict. Physics says whether there is a fault; the network says where."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,17 +9,17 @@ from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.ground_fault import features
 from cablewatch.diagnoses.ground_fault.detection import Kind, Shift, classify, measure_shift
 from cablewatch.diagnoses.ground_fault.event import CYCLE, LEAD, Event
+from cablewatch.diagnoses.ground_fault.network import Network
 from cablewatch.diagnoses.ground_fault.phase import PhaseFit, find_phase, is_brief_arc
 from cablewatch.diagnoses.ground_fault.resistance import bus_resistance_ohm, feeder_resistance_ohm
 from cablewatch.power.phasors import cycle_mean
 
-type Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
-"""From the table of features to, for each row, its score and then each feature's share in it."""
 LEAST_CYCLES = 1.25
 _LEAST_CONFIDENCE, _LEAST_CONFIDENCE_ALONE = 0.7, 0.9
 _FITS_A_RESISTANCE = 0.25
 _RECENT_CYCLES = 3.0
 _MOST_OHMS = 15e3  # beyond this, a change in the network's own asymmetry is the likelier cause
+_LEAST_MEASURED = 1 / 3  # of the network's capacitance: the rest makes `bus` read too many ohms
 _PRIMARY_V = 1500.0  # below this, values are secondary volts or counts, and give no ohms
 _CLEAR_OF_NOISE = 1.0
 _REVERSED = -0.8
@@ -64,7 +63,8 @@ def judge(event: Event, network: Network) -> Verdict:
         return Verdict(Kind.NOTHING, shift)
     place = locate(event, fit, shift, network)
     ohms = _resistance_ohm(event, fit, place)
-    if kind == Kind.FAINT and (ohms or 0) > _MOST_OHMS:
+    most_ohms = _MOST_OHMS / (_LEAST_MEASURED if place.feeder is None else 1)
+    if kind == Kind.FAINT and (ohms or 0) > most_ohms:
         return Verdict(Kind.NOTHING, shift)
     striking = shift.restruck and shift.strikes[-1] > event.cycles - _RECENT_CYCLES
     settling = resistive and shift.added_v[-1] > 0.85 * shift.added_v[:4].max()

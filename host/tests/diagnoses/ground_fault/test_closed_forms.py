@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -195,6 +196,23 @@ def test_without_current_the_fault_is_reported_and_the_feeder_left_open(network,
     assert (found.label, found.alarm, evidence["phase"]) == ("feeder", True, "A")
     assert (evidence["feeder"], evidence["located"]) == (None, False)
     assert "left open, because" in found.summary
+
+
+def test_a_model_trained_on_the_first_input_still_runs(network, diagnose):
+    folder = Path(__file__).with_name("first_model")
+    card = json.loads((folder / "card.json").read_text())
+    site = Site(models={"ground_fault": str(folder)})
+    (found,) = diagnose(network(feeder=2).columns(), site=site)
+    assert (found.bay, found.model) == ("I0_F3", f"ground_fault-{card['sha256'][:12]}")
+    decided_by = {entry["feature"] for entry in found.evidence["decided_by"]}
+    assert decided_by < set(card["contract"]["channels"])
+
+
+def test_a_faint_fault_on_an_unmeasured_feeder_is_not_dismissed(network, diagnose):
+    """The measured feeders hold a quarter of the capacitance, so 4 kΩ reads as about 16."""
+    columns = network("resistor", (2e-6, 15e-6, 3e-6), ohms=4000.0, noise=0.1).columns()
+    (found,) = diagnose(only(columns, "I0_F1", "I0_F3"))
+    assert (found.label, found.evidence["resistance_ohm"] > 15e3) == ("bus", True)
 
 
 def test_secondary_values_give_no_ohms(network, diagnose):

@@ -111,7 +111,7 @@ def _search(fold: Fold, recipe: Recipe, seed: int) -> tabnet.Settings:
         trainer = Trainer(build, _BATCH, seed)
         return _loss(trainer, fold, recipe.steps, seed, settings.learning_rate)
 
-    return tabnet.search(loss, recipe.trials, seed, widest=48, most_steps=4)
+    return tabnet.search(loss, tabnet.Settings(), recipe.trials, seed, widest=48, most_steps=4)
 
 
 def _cross_validate(
