@@ -3,9 +3,10 @@
 python tools/benchmarks/circuits.py
 """
 
-import time
+from functools import partial
 
 import numpy as np
+from _timing import best_s
 
 import cablewatch
 from cablewatch.core.recording import Recording, Trend
@@ -20,13 +21,10 @@ def main() -> None:
         phasors = simulate(np.random.default_rng(0), conditions).phasors
         channels = tuple(Channel(f"S{k}", "A") for k in range(len(phasors)))
         trend = Trend(channels, rate_hz, np.abs(phasors), phasors=phasors.astype(np.complex64))
-        times_s = []
-        for _ in range(3):
-            start_s = time.process_time()
-            (finding,) = cablewatch.analyze(Recording("", (), trends=(trend,)), only="circuits")
-            times_s.append(time.process_time() - start_s)
+        work = partial(cablewatch.analyze, Recording("", (), trends=(trend,)), only="circuits")
+        (finding,) = work()
         size = f"{len(channels)} channels, {points} points"
-        print(f"{size:26}{1e3 * min(times_s):6.0f} ms of CPU time, {finding.label}")
+        print(f"{size:26}{1e3 * best_s(work):6.0f} ms of CPU time, {finding.label}")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,6 @@
 """Speed and memory of the readers and writers, beside their peers. Times are processor time."""
 
-import subprocess
-import sys
 import tempfile
-import time
 import tracemalloc
 from collections import deque
 from collections.abc import Callable
@@ -12,6 +9,8 @@ from pathlib import Path
 
 import comtrade  # type: ignore[import-untyped]
 import numpy as np
+from _programs import run
+from _timing import best_s
 
 from cablewatch.core.signals import Block, Channel, Settings, Stream
 from cablewatch.core.site import Site
@@ -23,15 +22,6 @@ from cablewatch.power.opening import opening_samples
 from cablewatch.power.roles import map_bays
 
 RATE_HZ = 10_000
-
-
-def best_s(work: Callable[[], object], repeats: int = 3) -> float:
-    times_s = []
-    for _ in range(repeats):
-        start_s = time.process_time()
-        work()
-        times_s.append(time.process_time() - start_s)
-    return min(times_s)
 
 
 def mains(channels: int, samples: int) -> np.ndarray:
@@ -80,14 +70,7 @@ def compare(source: Path, name: str, wishes: Wishes, peer: Callable[[Path], obje
 
 
 def info_s(path: Path) -> float:
-    """Wall time from starting Python to the end of `cablewatch info`."""
-    command = [sys.executable, "-c", "from cablewatch.cli.main import main; main()", "info"]
-    times_s = []
-    for _ in range(5):
-        start_s = time.perf_counter()
-        subprocess.run([*command, str(path)], check=True, capture_output=True)
-        times_s.append(time.perf_counter() - start_s)
-    return min(times_s)
+    return min(run("cablewatch", "info", path).wall_s for _ in range(5))
 
 
 def open_and_map(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""The incipient diagnosis: a verdict's delay through the whole chain, replay speed, and distance.
+"""The incipient diagnosis: a verdict's delay through the whole chain, and distance.
 
     python tools/benchmarks/incipient.py [RECORD.txt]
 
@@ -17,9 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import cablewatch
-from cablewatch import formats
 from cablewatch.core.recording import Recording, Waveform
-from cablewatch.core.signals import Block, Channel, Settings, Stream
 from cablewatch.core.site import BaySettings, Line, Site
 from cablewatch.simulation import cases
 from cablewatch.simulation.scenarios import CHANNELS
@@ -60,28 +58,6 @@ def live(record: str | None) -> None:
     )
 
 
-def replay(duration_s: int = 600, rate_hz: int = 10_000) -> None:
-    channels = (*CHANNELS, Channel("Vn", "V", "voltage", "N"))
-    stream = Stream(0, "continuous", float(rate_hz), channels)
-    angles = 2 * np.pi * (50 * np.arange(rate_hz) / rate_hz - np.arange(4)[:, None] / 3)
-    waves = np.tile(np.sin(angles) * [[1], [1], [1], [0]], (2, 1)) * np.repeat(
-        [[200], [3000]], 4, 0
-    )
-    random = np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "quiet.mcap")
-        with formats.CaptureWriter(path, Settings("benchmark")) as writer:
-            for second in range(duration_s):
-                counts = (waves + random.normal(size=waves.shape)).round().astype(np.int16)
-                writer.write(Block(stream, second * rate_hz, counts))
-        for name, only in (("incipient", "incipient"), ("all diagnoses", ())):
-            cablewatch.analyze(path, only=only)
-            began_s = time.process_time()
-            cablewatch.analyze(path, only=only)
-            speed = duration_s / (time.process_time() - began_s)
-            print(f"replay of 8 quiet channels at 10 kS/s, {name}: {speed:.0f} × real time")
-
-
 def distance(count: int = 200, rate_hz: float = 4096.0) -> None:
     rows, spent_s = [], 0.0
     kinds = ("sub-cycle-high", "multi-cycle-high")
@@ -111,5 +87,4 @@ def distance(count: int = 200, rate_hz: float = 4096.0) -> None:
 
 if __name__ == "__main__":
     live(sys.argv[1] if len(sys.argv) > 1 else None)
-    replay()
     distance()

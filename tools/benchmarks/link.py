@@ -1,19 +1,17 @@
 """How fast the host decodes frames, and what a live device costs the thread that reads it."""
 
-import itertools
 import threading
 import time
-from collections.abc import Iterator
 
 import numpy as np
+from _timing import best_s
+from live import FEED
 
-from cablewatch.core.signals import Block, Channel, Floats, Gap
+from cablewatch.core.signals import Block, Gap
 from cablewatch.device import DeviceSource
 from cablewatch.device.decoder import Decoder, Frame
 from cablewatch.simulation.device import serve
 from cablewatch.simulation.device.board import crc32
-from cablewatch.simulation.device.feed import Feed
-from cablewatch.simulation.sensors import Sensor
 from cablewatch_wire import frames
 
 READ_BYTES = 4096
@@ -36,24 +34,17 @@ def encoded(payload_bytes: int, total_bytes: int = 20_000_000) -> bytearray:
 
 def decode(name: str, data: bytes | bytearray) -> None:
     reads = [bytes(data[at : at + READ_BYTES]) for at in range(0, len(data), READ_BYTES)]
-    times_s = []
-    for _ in range(3):
-        decoder, start_s = Decoder(), time.process_time()
-        good = sum(isinstance(piece, Frame) for read in reads for piece in decoder.feed(read))
-        times_s.append(time.process_time() - start_s)
-    print(f"{name:44}{len(data) / min(times_s) / 1e6:7.0f} MB/s  ({good} good frames)")
+
+    def good() -> int:
+        decoder = Decoder()
+        return sum(isinstance(piece, Frame) for read in reads for piece in decoder.feed(read))
+
+    print(f"{name:44}{len(data) / best_s(good) / 1e6:7.0f} MB/s  ({good()} good frames)")
 
 
-def sixteen_sines(rate_hz: float, seed: int) -> Iterator[Floats]:
-    for first in itertools.count(0, 1000):
-        radians = 2 * np.pi * 50 * np.arange(first, first + 1000) / rate_hz
-        yield np.sin(radians + np.arange(16)[:, None])
-
-
-def live() -> None:
-    channels = tuple(Channel(f"CH{number}") for number in range(16))
+def read_live() -> None:
     stop, ages_s, gaps = threading.Event(), [], 0
-    with serve(Feed("benchmark", channels, (Sensor(2.0),) * 16, 50, sixteen_sines)) as port:
+    with serve(FEED) as port:
         start_s = time.thread_time()
         for item in DeviceSource(port).items(stop):
             gaps += isinstance(item, Gap)
@@ -73,7 +64,7 @@ def main() -> None:
     clean[::20_011] = bytes(len(clean[::20_011]))
     decode("decoding, a third of the frames damaged", clean)
     decode("decoding, noise", np.random.default_rng(0).bytes(20_000_000))
-    live()
+    read_live()
 
 
 if __name__ == "__main__":
