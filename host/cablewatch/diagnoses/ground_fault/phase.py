@@ -4,7 +4,7 @@ The fault's current v / R flows into all that joins the neutral to earth, so for
 v = -R (C dU0/dt + G U0 + ∫U0 dt / L), with no negative coefficient.
 """
 
-from itertools import combinations
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ _BURNS = np.array([1, 2, 3, 5, 8, 11, 14, 18, 22, 26, 30, 34, 38, 44, 50, 57, 64
 _LEAST_BURN = CYCLE // 6
 _CLEAR_RATIO = 1.5
 _COLLAPSED = 0.5
-_SUBSETS = [list(c) for size in (1, 2, 3) for c in combinations(range(3), size)]
+_SUBSETS = np.array(list(product((False, True), repeat=3)))
 
 
 class PhaseFit(NamedTuple):
@@ -78,15 +78,13 @@ def _fit_resistance(event: Event, driving: Floats, smoothing: int) -> tuple[Floa
     gram = smooth[:3] @ smooth.T / smooth.shape[1]
     gram[range(3), range(3)] += 1e-20
     energies = np.square(smooth[3:]).mean(axis=1)
-    least, time_constants = energies.copy(), np.zeros(len(energies))
-    for subset in _SUBSETS:
-        products = gram[subset, 3:]
-        weights = np.linalg.solve(gram[subset][:, subset], products)
-        left = energies - (weights * products).sum(axis=0)
-        better = (weights >= 0).all(axis=0) & (left < least)
-        least[better] = left[better]
-        time_constants[better] = weights[0, better] * (subset[0] == 0)
-    return np.sqrt(2 * energies), np.sqrt(2 * np.maximum(least, 0)), time_constants
+    systems = np.where(_SUBSETS[:, :, None] & _SUBSETS[:, None, :], gram[:, :3], np.eye(3))
+    products = _SUBSETS[:, :, None] * gram[:, 3:]
+    weights = np.linalg.solve(systems, products)
+    explained = (weights * products).sum(axis=1) * (weights >= 0).all(axis=1)
+    best, each = explained.argmax(axis=0), np.arange(len(energies))
+    left = np.maximum(energies - explained[best, each], 0)
+    return np.sqrt(2 * energies), np.sqrt(2 * left), weights[best, 0, each]
 
 
 def _first_swing(event: Event, voltages: Floats) -> int | None:

@@ -1,6 +1,7 @@
 """A window's signals in one fixed form, beside the healthy state that they are compared with."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ _UNBALANCED = 0.08  # negative over positive sequence, in the voltages before an
 _MAINS_SHARE = 0.5
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Scene:
     """Rows are Ia, Ib, Ic, Va, Vb and Vc in the order in which they turn; zero if not measured."""
 
@@ -49,12 +50,12 @@ class Scene:
     """One CT reads nothing throughout, and there are no voltages to go by instead."""
     notes: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def load_a(self) -> float:
         """RMS. Without a load, what stands well clear of the noise takes its place."""
         return max(float(np.abs(self.before[CURRENTS]).max()), 4 * self.noise_a, 1e-12)
 
-    @property
+    @cached_property
     def phase_v(self) -> float:
         """RMS, from the line voltages."""
         voltages = self.before[VOLTAGES] * self.gains[:, 0]
