@@ -2,6 +2,7 @@
 
 from cablewatch.core.signals import Stream
 from cablewatch.power.bays import Bay
+from cablewatch.power.needs import waveform_obstacle
 
 NAME = "ground_fault"
 FEEDER, BUS = LABELS = ("feeder", "bus")
@@ -15,15 +16,10 @@ def shows_neutral(bay: Bay) -> bool:
 
 
 def obstacle(stream: Stream, bays: tuple[Bay, ...]) -> str | None:
-    if stream.kind != "continuous":
-        return f"it needs a continuous waveform, and this is a {stream.kind}"
-    if not any(map(shows_neutral, bays)):
-        return (
-            "neither three voltages to earth nor a residual voltage were found: name them with "
-            "--channels or in a site file"
-        )
-    if stream.rate_hz < LOWEST_RATE_HZ:
-        return f"the rate of {stream.rate_hz:g} S/s is too low: it needs {LOWEST_RATE_HZ:g}"
-    if stream.rate_hz > HIGHEST_RATE_HZ:
-        return f"the rate of {stream.rate_hz:g} S/s is above the limit of {HIGHEST_RATE_HZ:.0f}"
-    return None
+    return waveform_obstacle(
+        stream,
+        LOWEST_RATE_HZ,
+        HIGHEST_RATE_HZ,
+        found=any(map(shows_neutral, bays)),
+        missing="neither three voltages to earth nor a residual voltage",
+    )

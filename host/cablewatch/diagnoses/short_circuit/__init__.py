@@ -2,6 +2,7 @@
 
 from cablewatch.core.signals import Stream
 from cablewatch.power.bays import Bay
+from cablewatch.power.needs import waveform_obstacle
 
 NAME = "short_circuit"
 TYPES = ("AG", "BG", "CG", "AB", "BC", "CA", "ABG", "BCG", "CAG", "ABC")
@@ -11,18 +12,13 @@ HIGHEST_RATE_HZ = 1e6
 
 
 def obstacle(stream: Stream, bays: tuple[Bay, ...]) -> str | None:
-    if stream.kind != "continuous":
-        return f"it needs a continuous waveform, and this is a {stream.kind}"
-    if not any(bay.currents or bay.voltages for bay in bays):
-        return (
-            "no three phase currents or voltages were found: "
-            "name them with --channels or in a site file"
-        )
-    if stream.rate_hz < LOWEST_RATE_HZ:
-        return f"the rate of {stream.rate_hz:g} S/s is too low: it needs {LOWEST_RATE_HZ:g}"
-    if stream.rate_hz > HIGHEST_RATE_HZ:
-        return f"the rate of {stream.rate_hz:g} S/s is above the limit of {HIGHEST_RATE_HZ:.0f}"
-    return None
+    return waveform_obstacle(
+        stream,
+        LOWEST_RATE_HZ,
+        HIGHEST_RATE_HZ,
+        found=any(bay.currents or bay.voltages for bay in bays),
+        missing="no three phase currents or voltages",
+    )
 
 
 def renamed(label: str, letters: str) -> str:
