@@ -10,7 +10,7 @@ from cablewatch.core.findings import Finding
 from cablewatch.core.signals import Stream
 from cablewatch.core.site import Site
 from cablewatch.diagnoses.burst import INCIPIENT, LABELS, NAME, SAMPLES, report
-from cablewatch.diagnoses.burst.features import CONTRACT
+from cablewatch.diagnoses.burst.features import CONTRACT, modes
 from cablewatch.diagnoses.burst.judge import Judge
 from cablewatch.diagnoses.burst.pattern import Pattern
 from cablewatch.diagnoses.burst.pulses import BurstWatcher, RecordWatcher, watchers
@@ -61,7 +61,9 @@ class Bursts:
 
     def warm_up(self) -> None:
         """Load CEEMDAN's kernel and build its noise modes."""
-        self._judge.verdict(np.sin(np.arange(SAMPLES) / 3))
+        signal = np.sin(np.arange(SAMPLES) / 3)
+        modes(signal, self._judge.decomposition)
+        self._judge.verdict(signal)
 
     def watch(
         self, stream: Stream, bays: tuple[Bay, ...], *, provisional: bool

@@ -40,9 +40,11 @@ def summary_alone(signal: Floats) -> Floats:
     return summarise(signal, found, found.series())
 
 
-def network_input(signal: Floats, decomposition: Decomposition) -> NDArray[np.float32]:
-    found = edges.find(signal)
+def network_input(signal: Floats, decomposition: Decomposition | None) -> NDArray[np.float32]:
+    """With no decomposition, the modes' levels are zero."""
+    found, levels = edges.find(signal), np.zeros((MODES, FRAMES))
     series = found.series()
-    levels = np.sqrt((found.framed(modes(signal, decomposition)) ** 2).mean(axis=1))
+    if decomposition:
+        levels = np.sqrt((found.framed(modes(signal, decomposition)) ** 2).mean(axis=1))
     frames = np.vstack([edges.compressed(2 * abs(found.gain) * levels), series]).T
     return np.concatenate([frames.ravel(), summarise(signal, found, series)], dtype=np.float32)

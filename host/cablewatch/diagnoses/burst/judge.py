@@ -16,6 +16,8 @@ from cablewatch.diagnoses.burst.features import Decomposition
 from cablewatch.inference.model import Model
 
 LEAST_SAMPLES = 500
+SCREENING = "sure_without_modes"
+"""In a card's settings: a burst is not decomposed if the network is this sure without its modes."""
 _LEAST_AFTER = 100
 _MOST_CLIPPED = 0.25
 _UNLIKE = "it is unlike the bursts that the model was trained on"
@@ -63,6 +65,7 @@ class Judge:
                 wishes.ensemble or round(card.settings["ensemble"]),
             )
             self.territory = Territory.from_card(card.inputs)
+            self._sure = None if wishes.noise or wishes.ensemble else card.settings.get(SCREENING)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the card of the model {model.identity} is incomplete") from error
 
@@ -70,5 +73,11 @@ class Judge:
         if reason := unusable(values, clipped_share, onset):
             return Verdict(UNDETERMINED, reason=reason)
         signal = prepared(values)
-        probabilities = self.model.probabilities(features.network_input(signal, self.decomposition))
-        return decide(probabilities, self.territory.distance(traits(signal)))
+        return decide(self._probabilities(signal), self.territory.distance(traits(signal)))
+
+    def _probabilities(self, signal: Floats) -> NDArray[np.float32]:
+        if self._sure:
+            screened = self.model.probabilities(features.network_input(signal, None))
+            if screened.max() >= self._sure:
+                return screened
+        return self.model.probabilities(features.network_input(signal, self.decomposition))

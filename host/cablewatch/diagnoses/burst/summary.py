@@ -33,9 +33,7 @@ def summarise(signal: Floats, edges: Edges, series: Floats) -> Floats:
             _shape(edges.levels, places[0]) if places else np.zeros(len(_SHAPE) - 1),
             *_pulses(edges, places),
             _regularity(edges, places),
-            _repetition(edges.by_scale[0] + edges.by_scale[1]),
-            _repetition(edges.by_scale[2]),
-            _repetition(np.abs(edges.by_scale[1])),
+            _repetition(edges.by_scale),
             np.log10(bands / (power.mean() or 1.0) + 1e-4) / 1.5,
             compressed(np.array([typical(row) for row in np.abs(edges.by_scale)])),
             series[:-1, FIRST_FRAME - 1],
@@ -101,10 +99,15 @@ def _regularity(edges: Edges, places: list[int]) -> Floats:
     return np.array([len(strong) / 3, len(places) / 3, *unevenness, *spans])
 
 
-def _repetition(values: Floats) -> Floats:
-    """The extremes of the autocorrelation beyond 4 µs, and where they are."""
-    spectrum = np.fft.rfft((values - values.mean()).astype(np.float32), 2 * SAMPLES)
-    lags = np.fft.irfft(np.abs(spectrum) ** 2)
-    later = lags[_LEAST_LAG:SAMPLES] / (lags[0] or 1.0)
-    at = np.array([later.argmax(), later.argmin()])
-    return np.concatenate([3 * later[at], np.log1p(at / _LEAST_LAG) / 2])
+def _repetition(by_scale: Floats) -> Floats:
+    """Of three kinds of edge: the extremes of the autocorrelation beyond 4 µs, and their places."""
+    rows = np.zeros((4, 2 * SAMPLES), np.float32)  # the FFT takes four rows as fast as one
+    values = rows[:3, :SAMPLES]
+    values[:] = by_scale[0] + by_scale[1], by_scale[2], np.abs(by_scale[1])
+    values -= values.mean(axis=1, keepdims=True)
+    spectra = np.fft.rfft(rows, norm="forward")
+    lags = np.fft.irfft(spectra * spectra.conj())[:3]
+    later = lags[:, _LEAST_LAG:SAMPLES]
+    at = np.array([later.argmax(axis=1), later.argmin(axis=1)])
+    sizes = later[range(3), at] / np.maximum(lags[:, 0], 1e-30)
+    return np.vstack([3 * sizes, np.log1p(at / _LEAST_LAG) / 2]).T.ravel()

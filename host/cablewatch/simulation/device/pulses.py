@@ -18,7 +18,8 @@ _FEEDER = Feeder(Cable("XLPE", 185), 6.0, 0.4, surroundings=1)
 _SENSOR = recorder.transformer(50e3, 4e6)
 _ONE_EVENT_S = 0.005  # a breaker's three poles give one burst
 _INTERFERENCE_A = 12.0
-_KEPT = 128  # of a storm's pulses, which come round again in fresh noise
+# A storm's pulses come round again in fresh noise. Solving them all at once would stall its start.
+_FIRST_KEPT, _KEPT = 8, 128
 
 
 def _sensed(current: Floats) -> Floats:
@@ -64,7 +65,7 @@ class _Storm:
                 yield self._pulse(zero_s, self._random.uniform(105, 215), arc=False)
 
     def _pulse(self, zero_s: float, degrees: float, *, arc: bool) -> Pulse:
-        key = arc, int(self._random.integers(_KEPT))
+        key = arc, int(self._random.integers(min(_FIRST_KEPT + self._halves // 20, _KEPT)))
         if key not in self._made:
             self._made[key] = (_arc if arc else _interference)(self._random)
         self._latest_s = max(zero_s + self._half_s * degrees / 180, self._latest_s + 5e-4)

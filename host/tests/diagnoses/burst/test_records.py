@@ -1,5 +1,9 @@
 """The diagnosis on records made here by the lattice diagram, and on real oscilloscopes' files."""
 
+import shutil
+from unittest.mock import Mock
+
+import msgspec
 import numpy as np
 import pytest
 
@@ -7,7 +11,9 @@ import cablewatch
 from cablewatch.core.recording import Recording, Waveform
 from cablewatch.core.signals import Block, Channel, Stream
 from cablewatch.core.site import BurstSettings, Site
-from cablewatch.diagnoses.burst import pulses
+from cablewatch.diagnoses.burst import features, judge, pulses
+from cablewatch.inference.card import read_card, write_card
+from cablewatch.inference.model import model_home
 
 CHANNEL = Channel("CH1", "V")
 
@@ -86,6 +92,18 @@ def test_the_site_file_selects_the_papers_decomposition():
     (papers,) = analyze(sampled(arc, noise=0.1), site=Site(burst=BurstSettings(0.13, 126)))
     assert papers.label == usual.label
     assert papers.confidence != usual.confidence
+
+
+@pytest.mark.parametrize(("sure", "decomposed"), [(0.55, 0), (1.0, 1), (None, 1)])
+def test_only_a_close_call_is_decomposed_if_the_card_allows_screening(
+    sure, decomposed, tmp_path, monkeypatch
+):
+    shutil.copytree(model_home("burst", None), tmp_path, dirs_exist_ok=True)
+    settings = {"noise": 0.13, "ensemble": 6} | ({judge.SCREENING: sure} if sure else {})
+    write_card(msgspec.structs.replace(read_card(tmp_path), settings=settings), tmp_path)
+    monkeypatch.setattr(features, "modes", spy := Mock(wraps=features.modes))
+    (finding,) = analyze(sampled(arc), site=Site(models={"burst": str(tmp_path)}))
+    assert (finding.label, spy.call_count) == ("incipient", decomposed)
 
 
 @pytest.mark.parametrize("rate_hz", [2.5e6, 6.25e6, 10e6, 62.5e6, 1e9])
