@@ -19,6 +19,7 @@ _ANGLE_UNIT = re.compile(_ANGLE_WORDS, re.IGNORECASE)
 _RADIANS = re.compile(r"(?<![a-z])rad(?:ians?)?\W*$", re.IGNORECASE)
 _PHASE = re.compile(r"[ _.-]+ph(?:ase)?$", re.IGNORECASE)
 _MAGNITUDE = re.compile(r"[ _.-]+(?:rms|mag(?:nitude)?|amp(?:s|litude)?|current)$", re.IGNORECASE)
+_AMPERES = re.compile(r"[ _]a$| ?[(\[]a[)\]]$")  # which a reader may have taken for phase A
 _REFERENCE = re.compile(r"(?<![a-z])[iuv]?ref(?:erence)?(?![a-z])", re.IGNORECASE)
 _VOLTAGE = re.compile(r"(?:^|[ _])[uv]_?(?:l[123]|[abc]{1,2}n?|[n0])$|volt", re.IGNORECASE)
 _OTHER = re.compile(
@@ -147,10 +148,11 @@ def _by_place(
     for other, angle in angles.items():
         if _stem(channels[other].name.removesuffix(f" {other + 1}")) == _stem(shared):
             return shared, angle
-    if row + 1 in angles:
-        following = _stem(channels[row + 1].name.removesuffix(f" {row + 2}"))
-        if following in ("", re.sub(r"[ _]a$", "", _stem(name))):
-            return name, angles[row + 1]
+    bare = _AMPERES.sub("", _stem(name))
+    for other, angle in angles.items():
+        stem = _stem(channels[other].name.removesuffix(f" {other + 1}"))
+        if stem == bare or (not stem and other == row + 1):
+            return name, angle
     return name, None
 
 

@@ -67,6 +67,7 @@ def test_any_time_column_or_none_gives_one_finding(clamp, save, times):
         ("{}", "{}_phase"),
         ("{} (A)", "{} (deg)"),
         ("{} [A]", "{}_deg"),
+        ("{} (a)", "{}_deg"),
         ("{}_rms", "{}_deg"),
         ("{} RMS (A)", "{} Angle (°)"),
         ("{}_A", "{}_deg"),
