@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -60,6 +62,14 @@ def test_the_first_example_runs(name, tmp_path, monkeypatch):
     stated = re.findall(r"^(\w+) = .*# (\([\d, ]+\))", example, re.M)
     assert stated or "assert" in example
     assert [(variable, str(names[variable].shape)) for variable, _ in stated] == stated
+
+
+def test_a_newcomer_with_no_record_gets_a_report(tmp_path):
+    lines = "".join(blocks(ROOT / "docs" / "getting-started.md", "sh")[1:3]).splitlines()
+    for program, *words in map(shlex.split, lines):
+        command = [Path(sys.executable).with_name(program), *words]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert "sub-cycle incipient fault" in (tmp_path / "record.html").read_text("utf-8")
 
 
 @each_page
