@@ -39,7 +39,7 @@ class Recipe:
     steps: int
 
 
-FULL = Recipe(6_000, 500, 2_000, trials=4, trial_steps=300, steps=4_500)
+FULL = Recipe(5_000, 500, 2_000, trials=4, trial_steps=300, steps=4_500)
 SMOKE = Recipe(40, 10, 10, trials=1, trial_steps=2, steps=40)
 
 

@@ -15,7 +15,7 @@ from cablewatch.diagnoses.ground_fault.resistance import bus_resistance_ohm, fee
 from cablewatch.power.phasors import cycle_mean
 
 LEAST_CYCLES = 1.25
-_LEAST_CONFIDENCE, _LEAST_CONFIDENCE_ALONE = 0.7, 0.9
+_LEAST_CONFIDENCE, _LEAST_IN_DOUBT = 0.7, 0.9
 _FITS_A_RESISTANCE = 0.25
 _RECENT_CYCLES = 3.0
 _MOST_OHMS = 15e3  # beyond this, a change in the network's own asymmetry is the likelier cause
@@ -23,6 +23,8 @@ _LEAST_MEASURED = 1 / 3  # of the network's capacitance: the rest makes `bus` re
 _PRIMARY_V = 1500.0  # below this, values are secondary volts or counts, and give no ohms
 _CLEAR_OF_NOISE = 1.0
 _REVERSED = -0.8
+_CAPACITOR, _BALANCED = 0.95, 0.06
+_LOOK_ALIKE = [features.NAMES.index(f"whole fault: {features.MEASURES[k]}") for k in (0, 4)]
 _TAKING = [features.NAMES.index(f"transients: {measure}") for measure in features.MEASURES[:2]]
 
 
@@ -96,11 +98,20 @@ def locate(event: Event, fit: PhaseFit, shift: Shift, network: Network) -> Place
     if place.feeder is None and not _saw_fault_current(event, fit, shift):
         # While the neutral rings down after an arc, the faulted feeder is a capacitor too.
         reason = "the fault's beginning was not recorded, and no feeder shows its current"
-    elif place.confidence < (_LEAST_CONFIDENCE if count > 1 else _LEAST_CONFIDENCE_ALONE):
+    elif place.confidence < _least_confidence(rows, int(chosen[suspect])):
         reason = "the currents do not single out one place"
     else:
         return replace(place, reversed_cts=_reversed_cts(rows, place.feeder))
     return replace(place, feeder=None, reason=reason)
+
+
+def _least_confidence(rows: Floats, suspect: int) -> float:
+    """A lone feeder has none to be compared with. One that draws what all the others draw, as a
+    capacitor would, is either half the network or faulted behind a reversed CT.
+    """
+    capacitive, against_others = rows[suspect, _LOOK_ALIKE]
+    in_doubt = len(rows) == 1 or (capacitive > _CAPACITOR and abs(against_others) < _BALANCED)
+    return _LEAST_IN_DOUBT if in_doubt else _LEAST_CONFIDENCE
 
 
 def _saw_fault_current(event: Event, fit: PhaseFit, shift: Shift) -> bool:

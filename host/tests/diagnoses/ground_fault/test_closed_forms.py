@@ -118,10 +118,9 @@ def test_other_recorders(network, diagnose, changes):
     assert (found.evidence["feeder"], found.evidence["phase"]) == ("I0_F2", "C")
 
 
-def test_three_cycles_with_no_calm_before_them_blame_no_other_feeder(network, diagnose):
+def test_three_cycles_with_no_calm_before_them(network, diagnose):
     (found,) = diagnose(network(phase=2, onset_s=0.005, duration_s=0.06).columns())
-    assert (found.label, found.evidence["phase"]) == ("feeder", "C")
-    assert found.evidence["feeder"] in ("I0_F2", None)
+    assert (found.evidence["feeder"], found.evidence["phase"]) == ("I0_F2", "C")
 
 
 def test_a_record_that_opens_during_the_fault(network, diagnose):

@@ -21,7 +21,7 @@ def test_a_tree_on_the_line_is_one_ground_fault_in_each_record(data_dir):
     assert [len(each) for each in found.values()] == [1] * 9
     assert all(each[0].label in FAULTS for each in found.values())
     # In these, the relays' two methods both place the fault in front.
-    assert "reverse" not in [found[key][0].evidence["direction"] for key in ("07", "58")]
+    assert [found[key][0].evidence["direction"] for key in ("07", "58")] == ["forward"] * 2
     # These hold only the neutral ringing down after an arc, which says nothing of where it was.
     assert not any(found[key][0].evidence["located"] for key in ("03", "60", "62", "64"))
 
