@@ -38,13 +38,8 @@ def network() -> None:
     print(f"In a batch: {WINDOWS / least_s(partial(classifier.batch, inputs)):,.0f} on one core")
     with ThreadPoolExecutor(2) as pool:
         halves = np.split(inputs, 2)
-
-        def both() -> None:
-            list(pool.map(classifier.batch, halves))
-
-        wall_s, each_s = least_s(both, time.perf_counter), least_s(both) / 2
+        wall_s = least_s(lambda: list(pool.map(classifier.batch, halves)), time.perf_counter)
     print(f"            {WINDOWS / wall_s:,.0f} on two threads, by the wall clock")
-    print(f"            {WINDOWS / each_s:,.0f} by each thread's processor time")
 
 
 def verdicts(rate_hz: float) -> None:
