@@ -17,8 +17,8 @@ from cablewatch.inference.card import read_card
 
 pytest.importorskip("keras", reason="needs the train extra")
 
-from cablewatch_training.burst import job, recordings, studies
-from cablewatch_training.burst.data import Supply
+from cablewatch_training.burst import job, recordings, simulated, studies
+from cablewatch_training.burst.data import Supply, prepare
 from cablewatch_training.cli import main
 from cablewatch_training.fitting import Schedule
 from cablewatch_training.workshop import Workshop
@@ -98,6 +98,13 @@ def test_the_shipped_model_loses_little_to_quantization_or_its_small_ensemble():
     accuracy = scores["diagnosis"]["accuracy"]
     assert scores["before_quantization"]["accuracy"] - accuracy <= 0.005
     assert scores["at_the_papers_settings"]["accuracy"] - accuracy <= 0.003 + 1e-9
+
+
+def test_training_screens_with_the_input_that_the_diagnosis_screens_with():
+    bursts = list(simulated.for_training(range(2), 0))
+    whole, bare = (prepare(bursts, way) for way in (Decomposition(), None))
+    assert (whole.inputs != bare.inputs).any()
+    np.testing.assert_array_equal(whole.without_modes().inputs, bare.inputs)
 
 
 def test_a_bare_burst_needs_no_time_base(folder):

@@ -1,7 +1,7 @@
 """Bursts as the network takes them. Nothing here loads TensorFlow, so workers start quickly."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
 
@@ -12,14 +12,14 @@ from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.burst import CLASSES, SAMPLES, features
 from cablewatch.diagnoses.burst.cleaning import prepared
 from cablewatch.diagnoses.burst.familiar import traits
-from cablewatch.diagnoses.burst.features import PAPER, Decomposition
+from cablewatch.diagnoses.burst.features import MODES, PAPER, SEQUENCE, Decomposition
 from cablewatch_training.burst import simulated
 from cablewatch_training.burst.simulated import Burst
 from cablewatch_training.examples import Examples, stack
 from cablewatch_training.workshop import Workshop
 
 _PART = 2000
-_VIEWS = 3
+_VIEWS = 4
 _AT_PAPERS_SETTINGS = 40  # one burst in so many, so that a site file can select those too
 
 
@@ -33,6 +33,13 @@ class Prepared(Examples):
 
     def take(self, rows: Any) -> Prepared:
         return Prepared(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def without_modes(self) -> Prepared:
+        """As the screening stage sees them."""
+        inputs = self.inputs.copy()
+        for mode in range(MODES):
+            inputs[:, mode : SEQUENCE[0] * SEQUENCE[1] : SEQUENCE[1]] = 0
+        return replace(self, inputs=inputs)
 
 
 def joined(parts: Sequence[Prepared]) -> Prepared:
@@ -76,9 +83,9 @@ class Supply:
         ]
         return joined(self.shop.steps(f"simulate-bursts-from-{first}-to-{first + count}", makers))
 
-    def summaries(self, count: int, first: int) -> Examples:
+    def summaries(self, count: int) -> Examples:
         """These need no decomposition, so many can be had. Their labels are places in `KINDS`."""
-        makers = [partial(_summaries, part, self.seed) for part in _parts(first, count // _VIEWS)]
+        makers = [partial(_summaries, part, self.seed) for part in _parts(0, count // _VIEWS)]
         return stack(
             [row for rows in self.shop.steps("simulate-summaries", makers) for row in rows]
         )

@@ -15,6 +15,7 @@ from cablewatch.core.errors import InputError
 from cablewatch.diagnoses.burst import CLASSES, NAME
 from cablewatch.diagnoses.burst.familiar import Territory
 from cablewatch.diagnoses.burst.features import CONTRACT, PAPER, Decomposition
+from cablewatch.diagnoses.burst.judge import SCREENING
 from cablewatch.inference.card import CARD_VERSION, MODEL_FILE, Card, DataSet, read_card
 from cablewatch.inference.model import model_home
 from cablewatch_training import export
@@ -34,7 +35,8 @@ WEIGHTS_FILE = "weights.npz"
 _BUILD = network.whole
 _SIMULATED = "Bursts from cablewatch's travelling-wave solver and from closed forms."
 _MEASURED_SHARE = 0.5
-_FOR_SUMMARIES, _FOR_CALIBRATION = 10**6, 10**7  # the first case of each, so that none is shared
+_FOR_CALIBRATION = 10**7  # its first case, far beyond those of training
+_SURE = 0.55  # about one burst in 50 is a closer call
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +53,10 @@ class Recipe:
 
 
 FULL = Recipe(
-    summaries=120_000,
-    on_summaries=Schedule(9_000, 3e-3, batch=256, weight_decay=0.1),
+    summaries=240_000,
+    on_summaries=Schedule(6_000, 5e-3, batch=1024, weight_decay=0.1),
     bursts=16_000,
-    training=Schedule(1_200, 3e-3),
+    training=Schedule(800, 3e-3),
     test_bursts=2_000,
     copies=2_000,
     folds=4,
@@ -76,10 +78,11 @@ def train(
     folder: Path | None, seed: int, shop: Workshop, *, smoke: bool, tuning: Path | None = None
 ) -> tuple[bytes, Card, dict[str, bytes]]:
     recipe, supply = SMOKE if smoke else FULL, Supply(shop, seed, _decomposition(tuning))
+    sure = None if tuning else _SURE
     if folder:
-        result = _fine_tuned(recordings.load(folder, shop.say), recipe, supply)
+        result = _fine_tuned(recordings.load(folder, shop.say), recipe, supply, sure)
     else:
-        result = _from_scratch(recipe, supply)
+        result = _from_scratch(recipe, supply, sure)
     card = Card(
         version=CARD_VERSION,
         diagnosis=NAME,
@@ -88,7 +91,7 @@ def train(
         network=network.DESCRIPTION,
         quantization=export.QUANTIZATION,
         temperature=result.scorer.temperature,
-        settings=asdict(supply.decomposition),
+        settings=asdict(supply.decomposition) | ({SCREENING: sure} if sure else {}),
         seed=seed,
         data=result.data,
         metrics=result.metrics | {"simulated": _on_simulation(result, recipe, supply)},
@@ -131,10 +134,14 @@ def _decomposition(tuning: Path | None) -> Decomposition:
     return Decomposition(found.noise, found.ensemble)
 
 
-def _from_scratch(recipe: Recipe, supply: Supply) -> _Result:
+def _both_ways(examples: Prepared, share: float) -> list[tuple[Prepared, float]]:
+    return [(examples, share / 2), (examples.without_modes(), share / 2)]
+
+
+def _from_scratch(recipe: Recipe, supply: Supply, sure: float | None) -> _Result:
     """The dense layers first learn every kind of burst. Then the rest learns beside them."""
     shop, seed = supply.shop, supply.seed
-    summaries = supply.summaries(recipe.summaries, _FOR_SUMMARIES)
+    summaries = supply.summaries(recipe.summaries)
     dense, schedule = partial(network.on_summary, len(KINDS)), recipe.on_summaries
     learnt = shop.step(
         "train-on-summaries", partial(fit, dense, [(summaries, 1.0)], schedule, seed)
@@ -142,14 +149,14 @@ def _from_scratch(recipe: Recipe, supply: Supply) -> _Result:
     training, start = supply.for_training(recipe.bursts), network.started_from(learnt, seed)
     rest = partial(_BUILD, summary_fixed=True)
     weights = shop.step(
-        "train", partial(fit, rest, [(training, 1.0)], recipe.training, seed, start)
+        "train", partial(fit, rest, _both_ways(training, 1.0), recipe.training, seed, start)
     )
     content = shop.step("quantize", partial(export.quantize, _BUILD, weights))
     aside = supply.for_training(recipe.test_bursts // 2, _FOR_CALIBRATION)
     temperature = fit_temperature(
         probabilities(content, aside), aside.labels, aside.groups.tolist()
     )
-    scorer = Scorer(scoring.survey(training, seed), temperature)
+    scorer = Scorer(scoring.survey(training, seed), temperature, sure)
     cases = len({*training.groups, *summaries.groups})
     data = DataSet(_SIMULATED, False, len(training) + len(summaries), cases)
     return _Result(weights, content, scorer, (data,), {})
@@ -160,9 +167,11 @@ def _in_float(weights: Weights, examples: Prepared) -> Any:
 
 
 def _on_simulation(result: _Result, recipe: Recipe, supply: Supply) -> dict[str, Any]:
+    scorer, quantized = result.scorer, partial(probabilities, result.content)
+
     def scored(examples: Prepared, answers: Any = None) -> dict[str, Any]:
-        answers = probabilities(result.content, examples) if answers is None else answers
-        return scores(result.scorer.verdicts(answers, examples), examples)
+        answers = scorer.screened(quantized, examples) if answers is None else answers
+        return scores(scorer.verdicts(answers, examples), examples)
 
     count = recipe.test_bursts // (3 if result.metrics else 1)
     test, noisy = (supply.for_test(count, condition) for condition in (USUAL, FIVE_DB))
@@ -170,11 +179,13 @@ def _on_simulation(result: _Result, recipe: Recipe, supply: Supply) -> dict[str,
     training = supply.for_training(recipe.copies if result.metrics else recipe.bursts)
     learn = partial(studies.FOREST.answers, training, tests, len(CLASSES), supply.seed)
     by_forest = supply.shop.step("fit-baseline", learn)
+    unquantized = scorer.screened(partial(_in_float, result.weights), test)
+    papers = supply.for_test(count, USUAL, PAPER)
     return {
         "method": "this model on simulated cables, lengths and noise that training did not see",
         "diagnosis": scored(test),
-        "before_quantization": scored(test, _in_float(result.weights, test)),
-        "at_the_papers_settings": scored(supply.for_test(count, USUAL, PAPER)),
+        "before_quantization": scored(test, unquantized),
+        "at_the_papers_settings": scored(papers, quantized(papers)),
         "at_5_dB": scored(noisy),
         **{name: scored(examples, by_forest[name]) for name, examples in tests.items()},
         "test_bench_signals": scored(supply.bench_signals(count // 30 + 1)),
@@ -184,15 +195,15 @@ def _on_simulation(result: _Result, recipe: Recipe, supply: Supply) -> dict[str,
 def _tune(
     start: Weights, replay: Prepared, copies: Prepared, schedule: Schedule, seed: int
 ) -> tuple[Weights, bytes]:
-    pools = [(replay, 1 - _MEASURED_SHARE), (copies, _MEASURED_SHARE)]
+    pools = [*_both_ways(replay, 1 - _MEASURED_SHARE), *_both_ways(copies, _MEASURED_SHARE)]
     weights = fit(_BUILD, pools, schedule, seed, start)
     return weights, export.quantize(_BUILD, weights)
 
 
-def _fine_tuned(bursts: list[Burst], recipe: Recipe, supply: Supply) -> _Result:
+def _fine_tuned(bursts: list[Burst], recipe: Recipe, supply: Supply, sure: float | None) -> _Result:
     shop, seed, home = supply.shop, supply.seed, model_home(NAME, None)
     card, own = read_card(home), prepare(bursts, supply.decomposition)
-    shipped = Scorer(Territory.from_card(card.inputs), card.temperature)
+    shipped = Scorer(Territory.from_card(card.inputs), card.temperature, sure)
     with np.load(home / WEIGHTS_FILE) as stored:
         start = [array.astype(np.float32) for array in stored.values()]
     groups = own.groups.tolist()
@@ -218,14 +229,15 @@ def _fine_tuned(bursts: list[Burst], recipe: Recipe, supply: Supply) -> _Result:
     quantized, unquantized = np.zeros((2, len(own), len(CLASSES)), np.float32)
     for mask, (fold_weights, fold_content) in zip(masks, models, strict=True):
         if mask.any():
-            quantized[mask] = probabilities(fold_content, own.take(mask))
-            unquantized[mask] = _in_float(fold_weights, own.take(mask))
+            quantized[mask] = shipped.screened(partial(probabilities, fold_content), own.take(mask))
+            unquantized[mask] = shipped.screened(partial(_in_float, fold_weights), own.take(mask))
 
     def scorer(among: Any) -> Scorer:
         temperature = fit_temperature(
             quantized[among], own.labels[among], own.groups[among].tolist()
         )
-        return Scorer(scoring.widened(shipped.territory, own.traits[among], seed), temperature)
+        territory = scoring.widened(shipped.territory, own.traits[among], seed)
+        return Scorer(territory, temperature, sure)
 
     scorers = [(mask, scorer(~mask)) for mask in masks]
     in_turn = joined([own.take(mask) for mask in masks])
@@ -233,7 +245,7 @@ def _fine_tuned(bursts: list[Burst], recipe: Recipe, supply: Supply) -> _Result:
     def held_out(answers: Any) -> dict[str, Any]:
         return scores([v for m, s in scorers for v in s.verdicts(answers[m], own.take(m))], in_turn)
 
-    before = probabilities((home / MODEL_FILE).read_bytes(), own)
+    before = shipped.screened(partial(probabilities, (home / MODEL_FILE).read_bytes()), own)
     measured = {
         "method": f"{len(folds)}-fold cross-validation by group, each fold's model quantized",
         "folds": folds,

@@ -9,15 +9,15 @@ from cablewatch.diagnoses.burst.summary import MEASURES
 from cablewatch_training.fitting import Weights
 from cablewatch_training.networks import TCN_BILSTM_ATTENTION, tcn_bilstm_attention
 
-DESCRIPTION = f"{TCN_BILSTM_ATTENTION}; beside it, dense layers of 256, 160 and 96 on the summary"
+DESCRIPTION = f"{TCN_BILSTM_ATTENTION}; beside it, dense layers of 384, 192 and 96 on the summary"
 STRIDE, POOL = 4, 2
 
 
 def on_summary(classes: int) -> keras.Model:
     inputs = keras.Input((MEASURES,))
     x = layers.BatchNormalization(momentum=0.95)(inputs)
-    for width in (256, 160, 96):
-        x = layers.Dense(width, activation="silu")(layers.Dropout(0.08)(x))
+    for width in (384, 192, 96):
+        x = layers.Dense(width, activation="silu")(layers.Dropout(0.04)(x))
     return keras.Model(inputs, layers.Dense(classes, activation="softmax")(x))
 
 

@@ -1,5 +1,6 @@
 """Scores a model as the diagnosis would use it, and fits the rest of what its card holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ from cablewatch_training.burst.data import Prepared
 from cablewatch_training.calibration import calibration_error
 from cablewatch_training.metrics import score
 
+type Answers = NDArray[np.float32]
 _POINTS, _OWN_POINTS = 160, 48
 _MOST_TRAITS = 20_000
 _WITHIN_REACH = 0.9985
@@ -43,7 +45,7 @@ def _points(traits: Floats, most: int, seed: int) -> Floats:
     )
 
 
-def probabilities(content: bytes, examples: Prepared) -> NDArray[np.float32]:
+def probabilities(content: bytes, examples: Prepared) -> Answers:
     classifier = Classifier(content)
     return np.array([classifier.probabilities(x.astype(np.float32)) for x in examples.inputs])
 
@@ -52,8 +54,18 @@ def probabilities(content: bytes, examples: Prepared) -> NDArray[np.float32]:
 class Scorer:
     territory: Territory
     temperature: float = 1.0
+    sure: float | None = None
+    """Without its modes, for a burst not to be decomposed."""
 
-    def verdicts(self, answers: NDArray[np.float32], examples: Prepared) -> list[Verdict]:
+    def screened(self, network: Callable[[Prepared], Answers], examples: Prepared) -> Answers:
+        if not self.sure:
+            return network(examples)
+        answers = network(examples.without_modes())
+        if (close := tempered(answers, self.temperature).max(axis=1) < self.sure).any():
+            answers[close] = network(examples.take(close))
+        return answers
+
+    def verdicts(self, answers: Answers, examples: Prepared) -> list[Verdict]:
         pairs = zip(tempered(answers, self.temperature), examples.traits, strict=True)
         return [decide(p, self.territory.distance(found)) for p, found in pairs]
 

@@ -14,7 +14,7 @@ from cablewatch.simulation.bursts import bench, cases, recorder
 from cablewatch.simulation.bursts.grid import between
 
 _BENCH_SHARE, _NOISE_SHARE = 0.07, 0.01
-_BENCH_KINDS = (0.45, 0.2, 0.15, 0.12, 0.08)
+_BENCH_KINDS = (0.3, 0.15, 0.08, 0.07, 0.05, 0.35)
 KINDS = (*cases.KINDS, *bench.SIGNALS, "noise")
 _TRAINING, _TEST, _BENCH = range(3)  # separate streams of random numbers
 

@@ -48,6 +48,7 @@ class Bench:
         return [(x + gain * random.normal(size=len(x)), x) for x in clean]
 
     def measure(self, method: Callable[[Floats], Floats]) -> dict[str, float]:
+        method(self.pairs()[0][0])  # so that neither compiling nor the noise modes are timed
         values, began_s = [], time.process_time()
         for noisy, clean in self.pairs()[1:]:
             rows = method(noisy)

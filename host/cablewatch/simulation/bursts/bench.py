@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
+from scipy.interpolate import CubicSpline, PchipInterpolator
 
 from cablewatch.core.signals import Floats
 from cablewatch.simulation.bursts import grid
@@ -47,6 +48,19 @@ def _drift(random: Generator) -> Floats:
     return filtered(random.normal(size=STEPS), grid.lag(between(random, 1e-5, 1e-3)))
 
 
+def _arbitrary(random: Generator) -> Floats:
+    """A smooth curve through random points, once or over and over, from a waveform generator."""
+    points = int(random.integers(3, 40))
+    heights = random.standard_t(2, points) * (random.random(points) < random.uniform(0.3, 1))
+    heights[random.integers(points)] = 3 * random.choice([-1, 1])
+    knots = np.cumsum(random.lognormal(0, random.uniform(0, 0.5), points + 2))
+    place = knots[0] + TIME_S / between(random, 1.5e-6, 2e-5)
+    if random.random() < 0.5:
+        place = knots[0] + (place - knots[0]) % (np.ptp(knots) * random.uniform(1, 2))
+    spline = CubicSpline if random.random() < 0.5 else PchipInterpolator
+    return np.asarray(spline(knots, np.pad(heights, 1))(place.clip(knots[0], knots[-1])))
+
+
 def _chirp(random: Generator) -> Floats:
     rates_hz = np.linspace(between(random, 1e4, 1e5), between(random, 2e6, 4e6), STEPS)
     return np.sin(2 * np.pi * np.cumsum(rates_hz[:: random.choice([-1, 1])]) * grid.STEP_S)
@@ -70,6 +84,7 @@ SIGNALS: dict[str, Maker] = {
     "triangle": _triangle,
     "sine": _sine,
     "drift": _drift,
+    "arbitrary": _arbitrary,
 }
 UNSEEN_SIGNALS: dict[str, Maker] = {"chirp": _chirp, "sinc": _sinc, "heartbeat": _heartbeat}
-"""Kept out of training, to test what happens to a kind of signal that nobody thought of."""
+"""Kept out of training, to test what happens to a kind of signal that it has not seen."""
