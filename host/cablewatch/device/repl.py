@@ -87,7 +87,8 @@ def open_repl(port: str) -> Iterator[Repl]:
             with suppress(OSError):
                 if transport.in_raw_repl:
                     transport.serial.write(b"\r\x03\x02\x04")  # leave the raw REPL; soft reset
-                    transport.serial.flush()
+                    # Closing the port before the board has taken those keys can lose them.
+                    transport.read_until(1, b"soft reboot", timeout_overall=_PATIENCE_S)
             with suppress(OSError):
                 transport.serial.close()
 

@@ -34,7 +34,10 @@ class FolderBoard(SerialTransport):
 
     def __init__(self, folder):
         self.folder, self.in_raw_repl = folder, False
-        self.serial = SimpleNamespace(write=len, flush=int, close=int)
+        self.serial = SimpleNamespace(write=len, close=int)
+
+    def read_until(self, least, ending, timeout_overall):
+        return ending
 
     def enter_raw_repl(self, timeout_overall):
         def ilistdir(path):

@@ -121,7 +121,9 @@ def test_findings_outlast_a_broker_outage_and_a_restart(bench, broker, monkeypat
         assert numbers + broker.events(2) == [3, 4, 5]
 
     bench.run(bench.watch(after, "another port"), outputs=[Mqtt(MqttSettings(broker.url))])
-    assert broker.next("status") == "offline"
+    while (status := broker.next("status")) == "online":  # retained, so it can come again
+        pass
+    assert status == "offline"
     assert waiting(bench) == 0
 
 
