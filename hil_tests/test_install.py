@@ -69,8 +69,11 @@ def test_a_read_only_installation_works_on_a_plain_processor_and_without_posix(w
         (folder / "__pycache__").touch()  # which stops root too from making a cache here
     before = contents(home)
 
-    def run(code, *words, cache=tmp_path / "cache"):
-        ours = {"PYTHONPATH": str(home), "XDG_CACHE_HOME": str(cache), "NUMBA_CPU_NAME": "generic"}
+    (tmp_path / "sitecustomize.py").write_text(ELSEWHERE)  # for every process that a command starts
+
+    def run(code, *words, cache=tmp_path / "cache", posix=True):
+        path = str(home) if posix else f"{home}{os.pathsep}{tmp_path}"
+        ours = {"PYTHONPATH": path, "XDG_CACHE_HOME": str(cache), "NUMBA_CPU_NAME": "generic"}
         options = {"cwd": tmp_path, "env": os.environ | ours, "capture_output": True, "text": True}
         done = subprocess.run([sys.executable, "-c", code, *words], **options, check=False)
         assert done.returncode == 0, done.stderr
@@ -80,15 +83,16 @@ def test_a_read_only_installation_works_on_a_plain_processor_and_without_posix(w
     where = run("import cablewatch.pipeline as p; print(p.__file__)", cache=nowhere)
     assert where.startswith(str(home))
 
-    monitor = f"{ELSEWHERE}from cablewatch.cli.monitor import main; main()"
-    lines = run(monitor, "demo", "--duration", "3", "--json", "--record", "demo.mcap", "--web", "0")
+    monitor = "from cablewatch.cli.monitor import main; main()"
+    words = ["demo", "--duration", "3", "--json", "--record", "demo.mcap", "--web", "0"]
+    lines = run(monitor, *words, posix=False)
     found = [json.loads(line) for line in lines.splitlines()]
     assert found[0]["text"].startswith("Compiling")
     assert any(entry.get("label") == "sub_cycle" and entry["alarm"] for entry in found)
     assert found[-1]["samples_lost"] == 0
 
-    main = f"{ELSEWHERE}from cablewatch.cli.main import main; main()"
-    lines = run(main, "analyze", "demo.mcap", "--json", "--report", "report.html")
+    main = "from cablewatch.cli.main import main; main()"
+    lines = run(main, "analyze", "demo.mcap", "--json", "--report", "report.html", posix=False)
     assert "sub-cycle incipient fault" in (tmp_path / "report.html").read_text("utf-8")
     generic = [entry for entry in map(json.loads, lines.splitlines()) if "label" in entry]
     native = [finding.to_dict() for finding in cablewatch.analyze(tmp_path / "demo.mcap")]

@@ -30,6 +30,23 @@ def test_the_demo_prints_plain_lines_into_a_pipe_and_keeps_no_history(monitor, h
     assert not home.exists()
 
 
+@linux
+def test_ctrl_c_ends_the_demo_without_a_word_from_its_device(monitor):
+    run = monitor("demo", "--json", process_group=0)
+    run.until('"finding"')
+    os.killpg(run.process.pid, signal.SIGINT)
+    assert (run.finish(), run.errors) == (0, "")
+    assert run.objects()[-1]["samples_lost"] == 0
+
+
+@linux
+def test_the_demos_device_ends_when_its_monitor_is_killed(monitor):
+    run = monitor("demo", "--json")
+    run.until('"finding"')
+    # Standard error, which the device shares, ends only once both have gone.
+    assert (run.finish(signal.SIGKILL), run.errors) == (-signal.SIGKILL, "")
+
+
 def test_a_replay_gives_the_findings_of_the_live_run(monitor, joint, tmp_path):
     capture = tmp_path / "run.mcap"
     live = monitor(joint, "--json", "--duration", 7, "--record", capture)

@@ -5,7 +5,7 @@ from functools import partial
 
 from cablewatch.batch.jobs import Job, Outcome, expand
 from cablewatch.batch.processes import on_this_machine
-from cablewatch.pipeline.compiling import Say
+from cablewatch.dsp.explaining import Say
 
 __all__ = ["Job", "Outcome", "analyze_files", "expand"]
 

@@ -12,7 +12,7 @@ from multiprocessing.synchronize import Lock
 
 from cablewatch.batch.jobs import Job, Outcome, analyze_file, size_bytes
 from cablewatch.batch.ordered import in_order
-from cablewatch.pipeline.compiling import Say, explain_compiling, explaining_compiling
+from cablewatch.dsp.explaining import Say, explain_compiling, explaining_compiling
 
 # Starting a process takes about as long as analysing this many small files, or this many bytes.
 _FILES_A_PROCESS, _BYTES_A_PROCESS = 100, 100e6

@@ -12,6 +12,7 @@ from contextlib import (
     nullcontext,
     suppress,
 )
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from msgspec.structs import replace
 from cablewatch.core.errors import InputError, OutputError
 from cablewatch.core.signals import Notice
 from cablewatch.core.site import Site
+from cablewatch.dsp.explaining import explaining_compiling
 from cablewatch.history import database
 from cablewatch.history.alarms import Trouble
 from cablewatch.history.journal import begin_run
@@ -29,7 +31,6 @@ from cablewatch.monitor.live import watch_all
 from cablewatch.monitor.rotation import Housekeeper, Rotation
 from cablewatch.monitor.sources import Request, is_demo, is_file, open_watches
 from cablewatch.monitor.vitals import ClockWatch, notify_systemd
-from cablewatch.pipeline.compiling import explaining_compiling
 
 _GRACE_S = 2.0  # past the duration, for a link that has stopped delivering
 _POLL_S = 0.1
@@ -61,8 +62,9 @@ def run(
         show(Notice("A demo or a replay does not use the site's outputs or captures.", False), "")
         site = replace(site, captures=None)
     with ExitStack() as stack:
-        stack.enter_context(explaining_compiling(lambda why: show(Notice(why, problem=False), "")))
-        board.watches = open_watches(request, stack, stop)
+        say_once = cache(lambda why: show(Notice(why, problem=False), ""))
+        stack.enter_context(explaining_compiling(say_once))
+        board.watches = open_watches(request, stack, stop, say_once)
         board.history = _history(request, stack)
         # A device idles until asked, so nothing is lost by getting ready first.
         for watch in (live := [watch for watch in board.watches if watch.live]):

@@ -15,6 +15,7 @@ from cablewatch.core.signals import Block, Item, Notice, Settings
 from cablewatch.core.site import Site, Source, for_source
 from cablewatch.core.text import harmless
 from cablewatch.device import DeviceSource, open_device
+from cablewatch.dsp.explaining import Say
 from cablewatch.monitor.board import Watch
 from cablewatch.monitor.meter import Meter
 from cablewatch.monitor.recorder import Recorder
@@ -61,14 +62,16 @@ def is_file(source: str) -> bool:
     return bool(path.suffix) and not path.exists() and not source.startswith("/dev/")
 
 
-def open_watches(request: Request, stack: ExitStack, stop: threading.Event) -> list[Watch]:
+def open_watches(
+    request: Request, stack: ExitStack, stop: threading.Event, say: Say
+) -> list[Watch]:
     """Of several devices, those that do not answer are waited for, unless none does."""
     watches, failures = [], []
     for port in request.ports:
         if is_file(port):
             watches.append(_open_file(request, port, stack, stop))
             continue
-        device = _device(request, port, stack)
+        device = _device(request, port, stack, say)
         try:
             device.describe()  # so that a wrong port is named before the wait for the kernels
         except DeviceError as error:
@@ -106,7 +109,7 @@ def _open_file(request: Request, path: str, stack: ExitStack, stop: threading.Ev
     return watch
 
 
-def _device(request: Request, port: str, stack: ExitStack) -> _Device:
+def _device(request: Request, port: str, stack: ExitStack, say: Say) -> _Device:
     if polled := _polled(request, port, stack):
         from cablewatch.device.modbus import ModbusSource
 
@@ -114,7 +117,8 @@ def _device(request: Request, port: str, stack: ExitStack) -> _Device:
     rate_hz = request.file_options.get("rate_hz")
     if is_demo(port):
         stated = request.stated(port) or Source("")
-        return DeviceSource(_serve_demo(port, stack), rate_hz=rate_hz or stated.rate_hz)
+        served = _serve_demo(request, port, stack, say)
+        return DeviceSource(served, rate_hz=rate_hz or stated.rate_hz)
     return open_device(port, request.site, request.baud, rate_hz)
 
 
@@ -156,10 +160,13 @@ def _once_there(device: _Device, stop: threading.Event) -> Generator[Item]:
             stop.wait(_RETRY_S)
 
 
-def _serve_demo(source: str, stack: ExitStack) -> str:
-    from cablewatch.simulation.device import serve
+def _serve_demo(request: Request, port: str, stack: ExitStack, say: Say) -> str:
+    from cablewatch.monitor.demo import served
+    from cablewatch.simulation.device.feed import scenario_feed
 
-    return stack.enter_context(serve(source.partition(":")[2] or None))
+    scenario = scenario_feed(port.partition(":")[2] or None).name
+    analysis = Analysis(port, request.site and for_source(request.site, port))
+    return stack.enter_context(served(scenario, say, meanwhile=analysis.warm_up))
 
 
 def _until(items: Iterator[Item], duration_s: float | None) -> Iterator[Item]:
