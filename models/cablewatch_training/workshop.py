@@ -39,6 +39,10 @@ class Workshop:
     def tidy(self) -> None:
         shutil.rmtree(self._folder)
 
+    def scratch(self, name: str) -> Path:
+        """Where a long step may keep what it needs to resume."""
+        return self._folder / name
+
     def step[Result](self, name: str, make: Callable[[], Result]) -> Result:
         path = self._folder / f"{name}.pickle"
         if not path.exists():

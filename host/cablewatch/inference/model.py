@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -79,13 +80,18 @@ def model_home(diagnosis: str, folder: str | Path | None) -> Path:
     return Path(folder) if folder else Path(cablewatch_models.__file__).parent / diagnosis
 
 
-def load_model(diagnosis: str, contract: Contract, folder: str | Path | None = None) -> Model:
-    """Load the model in `folder`, or else the shipped one, and check that it fits `contract`."""
+def load_model(
+    diagnosis: str,
+    contract: Contract,
+    folder: str | Path | None = None,
+    earlier: Sequence[Contract] = (),
+) -> Model:
+    """The model in `folder`, or else the shipped one, if it fits `contract` or an `earlier` one."""
     home = model_home(diagnosis, folder)
     model = _read_model(
         home.absolute(), *(stamp_of(home / name) for name in (CARD_FILE, MODEL_FILE))
     )
-    if model.card.contract != contract:
+    if model.card.contract not in (contract, *earlier):
         raise InputError(
             f"the model in {home} takes the input {model.card.contract.name!r}, "
             f"which is not the {contract.name!r} that {diagnosis} gives"

@@ -1,6 +1,6 @@
 import numba
 
-from cablewatch.pipeline.compiling import explaining_compiling
+from cablewatch.dsp.explaining import explaining_compiling
 
 
 def test_only_the_first_compilation_is_explained():

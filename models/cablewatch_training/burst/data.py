@@ -12,14 +12,15 @@ from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.burst import CLASSES, SAMPLES, features
 from cablewatch.diagnoses.burst.cleaning import prepared
 from cablewatch.diagnoses.burst.familiar import traits
-from cablewatch.diagnoses.burst.features import MODES, PAPER, SEQUENCE, Decomposition
+from cablewatch.diagnoses.burst.features import FRAMES_AT, MODES, PAPER, SEQUENCE, Decomposition
 from cablewatch_training.burst import simulated
-from cablewatch_training.burst.simulated import Burst
+from cablewatch_training.burst.simulated import KINDS, Burst
 from cablewatch_training.examples import Examples, stack
 from cablewatch_training.workshop import Workshop
 
 _PART = 2000
-_VIEWS = 4
+_VIEWS = 3
+_UNDECOMPOSED_FROM = 10**6  # its first case, beyond the decomposed ones
 _AT_PAPERS_SETTINGS = 40  # one burst in so many, so that a site file can select those too
 
 
@@ -38,8 +39,13 @@ class Prepared(Examples):
         """As the screening stage sees them."""
         inputs = self.inputs.copy()
         for mode in range(MODES):
-            inputs[:, mode : SEQUENCE[0] * SEQUENCE[1] : SEQUENCE[1]] = 0
+            inputs[:, FRAMES_AT][:, mode :: SEQUENCE[1]] = 0
         return replace(self, inputs=inputs)
+
+    def by_kind(self) -> Examples:
+        """Labelled with places in `KINDS`."""
+        labels = np.array([KINDS.index(kind) for kind in self.kinds])
+        return Examples(self.inputs, labels, self.groups)
 
 
 def joined(parts: Sequence[Prepared]) -> Prepared:
@@ -83,12 +89,11 @@ class Supply:
         ]
         return joined(self.shop.steps(f"simulate-bursts-from-{first}-to-{first + count}", makers))
 
-    def summaries(self, count: int) -> Examples:
-        """These need no decomposition, so many can be had. Their labels are places in `KINDS`."""
-        makers = [partial(_summaries, part, self.seed) for part in _parts(0, count // _VIEWS)]
-        return stack(
-            [row for rows in self.shop.steps("simulate-summaries", makers) for row in rows]
-        )
+    def undecomposed(self, count: int) -> list[Examples]:
+        """Labelled by kind. They are cheap, so there are many: too many to copy into one set."""
+        parts = _parts(_UNDECOMPOSED_FROM, count // _VIEWS)
+        makers = [partial(_undecomposed, part, self.seed) for part in parts]
+        return self.shop.steps("simulate-undecomposed-bursts", makers)
 
     def for_test(
         self, count: int, condition: str, decomposition: Decomposition | None = None
@@ -111,11 +116,13 @@ def _training(numbers: range, seed: int, decomposition: Decomposition) -> Prepar
     return prepare(simulated.for_training(numbers, seed), decomposition, mix=True)
 
 
-def _summaries(numbers: range, seed: int) -> list[tuple[Floats, int, str]]:
-    return [
-        (features.summary_alone(prepared(b.values)), simulated.KINDS.index(b.kind), b.group)
-        for b in simulated.for_training(numbers, seed, _VIEWS)
-    ]
+def _undecomposed(numbers: range, seed: int) -> Examples:
+    return stack(
+        [
+            (features.network_input(prepared(b.values), None), KINDS.index(b.kind), b.group)
+            for b in simulated.for_training(numbers, seed, _VIEWS)
+        ]
+    )
 
 
 def _test(numbers: range, seed: int, condition: str, decomposition: Decomposition) -> Prepared:

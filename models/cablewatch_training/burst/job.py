@@ -22,7 +22,7 @@ from cablewatch_training import export
 from cablewatch_training.burst import network, recordings, scoring, studies
 from cablewatch_training.burst.data import Prepared, Supply, joined, prepare
 from cablewatch_training.burst.scoring import Scorer, probabilities, scores
-from cablewatch_training.burst.simulated import FIVE_DB, KINDS, USUAL, Burst
+from cablewatch_training.burst.simulated import FIVE_DB, USUAL, Burst
 from cablewatch_training.calibration import fit_temperature
 from cablewatch_training.examples import group_folds
 from cablewatch_training.fitting import Schedule, Weights, fit, float_probabilities
@@ -41,8 +41,7 @@ _SURE = 0.55  # about one burst in 50 is a closer call
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    summaries: int
-    on_summaries: Schedule
+    undecomposed: int
     bursts: int
     training: Schedule
     test_bursts: int
@@ -53,16 +52,15 @@ class Recipe:
 
 
 FULL = Recipe(
-    summaries=240_000,
-    on_summaries=Schedule(6_000, 5e-3, batch=1024, weight_decay=0.1),
+    undecomposed=360_000,
     bursts=16_000,
-    training=Schedule(800, 3e-3),
+    training=Schedule(10_000, 5e-3, batch=256, weight_decay=0.1, muon=True),
     test_bursts=2_000,
     copies=2_000,
     folds=4,
     fine_tuning=Schedule(200, 1e-3),
 )
-SMOKE = Recipe(300, Schedule(20, 3e-3), 100, Schedule(5, 3e-3), 30, 60, 2, Schedule(30, 2e-3))
+SMOKE = Recipe(300, 100, Schedule(20, 5e-3, muon=True), 30, 60, 2, Schedule(30, 2e-3))
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,26 +137,20 @@ def _both_ways(examples: Prepared, share: float) -> list[tuple[Prepared, float]]
 
 
 def _from_scratch(recipe: Recipe, supply: Supply, sure: float | None) -> _Result:
-    """The dense layers first learn every kind of burst. Then the rest learns beside them."""
     shop, seed = supply.shop, supply.seed
-    summaries = supply.summaries(recipe.summaries)
-    dense, schedule = partial(network.on_summary, len(KINDS)), recipe.on_summaries
-    learnt = shop.step(
-        "train-on-summaries", partial(fit, dense, [(summaries, 1.0)], schedule, seed)
-    )
-    training, start = supply.for_training(recipe.bursts), network.started_from(learnt, seed)
-    rest = partial(_BUILD, summary_fixed=True)
-    weights = shop.step(
-        "train", partial(fit, rest, _both_ways(training, 1.0), recipe.training, seed, start)
-    )
+    training = supply.for_training(recipe.bursts)
+    parts = [training.by_kind(), *supply.undecomposed(recipe.undecomposed)]
+    pools = [(part, float(len(part))) for part in parts]
+    learn = partial(fit, network.by_kind, pools, recipe.training, seed)
+    weights = shop.step("train", partial(learn, backup=shop.scratch("training")))
     content = shop.step("quantize", partial(export.quantize, _BUILD, weights))
     aside = supply.for_training(recipe.test_bursts // 2, _FOR_CALIBRATION)
     temperature = fit_temperature(
         probabilities(content, aside), aside.labels, aside.groups.tolist()
     )
     scorer = Scorer(scoring.survey(training, seed), temperature, sure)
-    cases = len({*training.groups, *summaries.groups})
-    data = DataSet(_SIMULATED, False, len(training) + len(summaries), cases)
+    groups = np.concatenate([part.groups for part in parts])
+    data = DataSet(_SIMULATED, False, len(groups), len(set(groups)))
     return _Result(weights, content, scorer, (data,), {})
 
 

@@ -28,9 +28,12 @@ class Burst:
     cable: str = ""
 
 
+def label_of(kind: str) -> str:
+    return INCIPIENT if kind in cases.FAULTS else UNFAMILIAR if kind in bench.SIGNALS else BENIGN
+
+
 def _of(case: cases.Case, values: Floats, number: int) -> Burst:
-    label = INCIPIENT if case.kind in cases.FAULTS else BENIGN
-    return Burst(values, label, f"case {number}", case.kind, str(case.feeder.cable))
+    return Burst(values, label_of(case.kind), f"case {number}", case.kind, str(case.feeder.cable))
 
 
 def for_training(numbers: range, seed: int, views: int = 1) -> Iterator[Burst]:

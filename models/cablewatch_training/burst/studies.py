@@ -10,13 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cablewatch.diagnoses.burst import CLASSES, INCIPIENT, NAME, SAMPLES, features
-from cablewatch.diagnoses.burst.features import CONTRACT, MODES, SEQUENCE, Decomposition
+from cablewatch.diagnoses.burst.features import (
+    CONTRACT,
+    FRAMES_AT,
+    MODES,
+    SEQUENCE,
+    SUMMARY_AT,
+    Decomposition,
+)
 from cablewatch.diagnoses.burst.judge import Judge
-from cablewatch.diagnoses.burst.summary import MEASURES
 from cablewatch.inference.model import load_model
 from cablewatch_training.burst import simulated
 from cablewatch_training.burst.data import Prepared, Supply
-from cablewatch_training.burst.network import POOL, STRIDE
 from cablewatch_training.burst.scoring import Scorer
 from cablewatch_training.burst.simulated import CONDITIONS, FIVE_DB, USUAL
 from cablewatch_training.fitting import Schedule
@@ -27,6 +32,7 @@ from cablewatch_training.studies.report import Study
 
 _OURS, _SHIPPED, _FOREST = "TCN-BiLSTM-attention", "shipped model", "random forest"
 _SHARES = (0.05, 0.2, 0.6)
+_STRIDE, _POOL = 4, 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +45,7 @@ class Scale:
     search: tuple[int, int]
 
 
-FULL = Scale(8_000, 500, Schedule(200, 3e-3), 6, (30, 100))
+FULL = Scale(16_000, 1_000, Schedule(800, 3e-3), 6, (30, 100))
 SMOKE = Scale(200, 30, Schedule(3, 4e-3), 2, (3, 2))
 
 
@@ -54,11 +60,11 @@ def _modes(decomposition: Decomposition, bursts: Prepared) -> NDArray[Any]:
 
 
 def _frames(bursts: Prepared) -> NDArray[Any]:
-    return bursts.inputs[:, :-MEASURES].reshape(-1, *SEQUENCE)
+    return bursts.inputs[:, FRAMES_AT].reshape(-1, *SEQUENCE)
 
 
 def _summary(bursts: Prepared) -> NDArray[Any]:
-    return bursts.inputs[:, -MEASURES:]
+    return bursts.inputs[:, SUMMARY_AT]
 
 
 FOREST = Forest(_summary)
@@ -69,8 +75,8 @@ class _Lab:
 
     def __init__(self, supply: Supply, scale: Scale) -> None:
         self._supply, self._scale = supply, scale
-        ours = Trained(tcn_bilstm_attention, scale.schedule, STRIDE, POOL, _frames)
-        at_full_rate = replace(ours, stride=STRIDE * SAMPLES // SEQUENCE[0])
+        ours = Trained(tcn_bilstm_attention, scale.schedule, _STRIDE, _POOL, _frames)
+        at_full_rate = replace(ours, stride=_STRIDE * SAMPLES // SEQUENCE[0])
         self._inputs = {
             "raw signal": replace(at_full_rate, view=_raw),
             "modes 1 to 6": replace(at_full_rate, view=partial(_modes, supply.decomposition)),

@@ -10,7 +10,7 @@ from cablewatch.core.findings import Finding
 from cablewatch.core.signals import Stream
 from cablewatch.core.site import Site
 from cablewatch.diagnoses.burst import INCIPIENT, LABELS, NAME, SAMPLES, report
-from cablewatch.diagnoses.burst.features import CONTRACT, modes
+from cablewatch.diagnoses.burst.features import CONTRACT, WITHOUT_WAVES, modes
 from cablewatch.diagnoses.burst.judge import Judge
 from cablewatch.diagnoses.burst.pattern import Pattern
 from cablewatch.diagnoses.burst.pulses import BurstWatcher, RecordWatcher, watchers
@@ -23,7 +23,8 @@ _ALLOWANCE_EVERY_S = 10.0
 
 
 def load(site: Site) -> Bursts:
-    return Bursts(site, Judge(load_model(NAME, CONTRACT, site.models.get(NAME)), site.burst))
+    model = load_model(NAME, CONTRACT, site.models.get(NAME), earlier=[WITHOUT_WAVES])
+    return Bursts(site, Judge(model, site.burst))
 
 
 @dataclass(slots=True)

@@ -43,6 +43,11 @@ class Edges:
         """Shaped (..., samples of a frame, frames), which numpy reduces fastest."""
         return np.take(rows, _PLACES + self.onset, axis=-1, mode="wrap")
 
+    def waves(self) -> Floats:
+        """The slope and the level at each sample of the frames, in turn."""
+        both = np.stack([self.by_scale[0], self.levels / 4], axis=1)
+        return compressed(np.roll(both, -_PLACES[0, 0] - self.onset, axis=0))
+
     def series(self) -> Floats:
         """A row for each of `SERIES`, and a column for each frame."""
         steep, alike = self.framed(self.by_scale), self.framed(self.likeness)

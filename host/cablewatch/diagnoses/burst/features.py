@@ -1,16 +1,17 @@
-"""From a prepared burst to the network's input: a sequence of frames, then a summary.
+"""From a prepared burst to the network's input: its waves, a sequence of frames, and a summary.
 
-The paper gives its network six modes at the full rate. Here a frame of 16 samples holds each
-mode's level and the burst's steepest edges, from which the same network learns far faster.
+The paper gives its network six modes at the full rate. Here only the slope and the level are at
+that rate. A frame of 16 samples holds each mode's level and the burst's steepest edges.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cablewatch.core.signals import Floats
-from cablewatch.diagnoses.burst import CLASSES, edges
+from cablewatch.diagnoses.burst import CLASSES, SAMPLES, edges
 from cablewatch.diagnoses.burst.edges import FRAMES
 from cablewatch.diagnoses.burst.summary import MEASURES, summarise
 from cablewatch.dsp import ceemdan
@@ -19,7 +20,13 @@ from cablewatch.inference.card import Contract
 MODES = 6
 CHANNELS = (*(f"mode {k}" for k in range(1, MODES + 1)), *edges.SERIES)
 SEQUENCE = (FRAMES, len(CHANNELS))
-CONTRACT = Contract("burst-1", (FRAMES * len(CHANNELS) + MEASURES,), CHANNELS, CLASSES)
+WAVES = (SAMPLES, 2)
+WAVES_AT = slice(0, math.prod(WAVES))
+FRAMES_AT = slice(WAVES_AT.stop, WAVES_AT.stop + math.prod(SEQUENCE))
+SUMMARY_AT = slice(FRAMES_AT.stop, FRAMES_AT.stop + MEASURES)
+CONTRACT = Contract("burst-2", (SUMMARY_AT.stop,), ("slope", "level", *CHANNELS), CLASSES)
+WITHOUT_WAVES = Contract("burst-1", (SUMMARY_AT.stop - WAVES_AT.stop,), CHANNELS, CLASSES)
+"""That of models which users have stored. They take the end of the same input."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +42,6 @@ def modes(signal: Floats, decomposition: Decomposition) -> NDArray[np.float32]:
     return ceemdan(signal, decomposition.noise, decomposition.ensemble, MODES)[:MODES]
 
 
-def summary_alone(signal: Floats) -> Floats:
-    found = edges.find(signal)
-    return summarise(signal, found, found.series())
-
-
 def network_input(signal: Floats, decomposition: Decomposition | None) -> NDArray[np.float32]:
     """With no decomposition, the modes' levels are zero."""
     found, levels = edges.find(signal), np.zeros((MODES, FRAMES))
@@ -47,4 +49,5 @@ def network_input(signal: Floats, decomposition: Decomposition | None) -> NDArra
     if decomposition:
         levels = np.sqrt((found.framed(modes(signal, decomposition)) ** 2).mean(axis=1))
     frames = np.vstack([edges.compressed(2 * abs(found.gain) * levels), series]).T
-    return np.concatenate([frames.ravel(), summarise(signal, found, series)], dtype=np.float32)
+    parts = [found.waves().ravel(), frames.ravel(), summarise(signal, found, series)]
+    return np.concatenate(parts, dtype=np.float32)

@@ -76,8 +76,10 @@ class Judge:
         return decide(self._probabilities(signal), self.territory.distance(traits(signal)))
 
     def _probabilities(self, signal: Floats) -> NDArray[np.float32]:
-        if self._sure:
-            screened = self.model.probabilities(features.network_input(signal, None))
-            if screened.max() >= self._sure:
-                return screened
-        return self.model.probabilities(features.network_input(signal, self.decomposition))
+        if self._sure and (screened := self._ask(signal, None)).max() >= self._sure:
+            return screened
+        return self._ask(signal, self.decomposition)
+
+    def _ask(self, signal: Floats, decomposition: Decomposition | None) -> NDArray[np.float32]:
+        (taken,) = self.model.card.contract.shape
+        return self.model.probabilities(features.network_input(signal, decomposition)[-taken:])

@@ -1,6 +1,7 @@
 """The diagnosis on records made here by the lattice diagram, and on real oscilloscopes' files."""
 
 import shutil
+from pathlib import Path
 from unittest.mock import Mock
 
 import msgspec
@@ -92,6 +93,17 @@ def test_the_site_file_selects_the_papers_decomposition():
     (papers,) = analyze(sampled(arc, noise=0.1), site=Site(burst=BurstSettings(0.13, 126)))
     assert papers.label == usual.label
     assert papers.confidence != usual.confidence
+
+
+@pytest.mark.parametrize("settings", [BurstSettings(), BurstSettings(0.13, 6)])
+@pytest.mark.parametrize(
+    ("shape", "label", "confidence"),
+    [(arc, "incipient", 0.877), (BENIGN["impulse"], "benign", 0.852)],
+)
+def test_a_stored_model_that_takes_no_waves_answers_as_it_did(shape, label, confidence, settings):
+    site = Site(burst=settings, models={"burst": str(Path(__file__).parent / "stored")})
+    (finding,) = analyze(sampled(shape, noise=0.1), site=site)
+    assert (finding.label, finding.confidence) == (label, pytest.approx(confidence, abs=0.01))
 
 
 @pytest.mark.parametrize(("sure", "decomposed"), [(0.55, 0), (1.0, 1), (None, 1)])
