@@ -32,7 +32,7 @@ def served(
                 raise DeviceError(f"The simulated device ended with status {device.wait()}.")
             yield line
         finally:
-            device.kill()
+            device.terminate()
 
 
 def _serve(scenario: str) -> None:
