@@ -8,16 +8,18 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from cablewatch.core.errors import DeviceError
+
+if TYPE_CHECKING:
+    from cablewatch.dsp.explaining import Say
 
 _NOTE = "# "
 
 
 @contextmanager
-def served(
-    scenario: str, say: Callable[[str], object], meanwhile: Callable[[], object]
-) -> Iterator[str]:
+def served(scenario: str, say: Say, meanwhile: Callable[[], object]) -> Iterator[str]:
     """Yield the device's port. `meanwhile` runs while the device compiles or loads its solver."""
     command = [sys.executable, "-P", "-m", __name__, scenario]
     with subprocess.Popen(

@@ -36,7 +36,7 @@ _BUILD = network.whole
 _SIMULATED = "Bursts from cablewatch's travelling-wave solver and from closed forms."
 _MEASURED_SHARE = 0.5
 _FOR_CALIBRATION = 10**7  # its first case, far beyond those of training
-_SURE = 0.55  # about one burst in 50 is a closer call
+_SURE = 0.55
 
 
 @dataclass(frozen=True, slots=True)
