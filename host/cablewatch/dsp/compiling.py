@@ -1,6 +1,7 @@
 """How this package's kernels are compiled: no interpreter lock, no reference counts, cached."""
 
 import contextlib
+import functools
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -12,11 +13,12 @@ from numba.extending import register_jitable
 # Without numba's runtime a kernel cannot allocate, and passing an array costs no atomic count.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-# numba's cache watches only the file of the kernel itself, not those of the steps it calls,
-# and takes no notice of NUMBA_BOUNDSCHECK.
-_SOURCES_CRC = zlib.crc32(
-    b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))
-)
+
+@functools.cache
+def _sources_crc(folder: Path) -> int:
+    """Of this package and the kernel's own, where the steps that it calls are."""
+    paths = {*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")}
+    return zlib.crc32(b"".join(map(Path.read_bytes, sorted(paths))))
 
 
 def step[Function: Callable[..., Any]](function: Function) -> Function:
@@ -26,8 +28,10 @@ def step[Function: Callable[..., Any]](function: Function) -> Function:
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, on first use with each type of argument."""
+    # numba's cache watches only the kernel's own file, and takes no notice of NUMBA_BOUNDSCHECK.
+    crc = _sources_crc(Path(function.__code__.co_filename).parent)
     checked = getattr(numba.config, "BOUNDSCHECK", None) or 0
-    function.__qualname__ += f"_{_SOURCES_CRC:08x}_{checked}"  # the name of its cache files
+    function.__qualname__ += f"_{crc:08x}_{checked}"  # the name of its cache files
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no folder can be written: compile on each start
         compiled.enable_caching()

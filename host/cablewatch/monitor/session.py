@@ -31,6 +31,7 @@ from cablewatch.monitor.live import watch_all
 from cablewatch.monitor.rotation import Housekeeper, Rotation
 from cablewatch.monitor.sources import Request, is_demo, is_file, open_watches
 from cablewatch.monitor.vitals import ClockWatch, notify_systemd
+from cablewatch.monitor.warming import warm_up
 
 _GRACE_S = 2.0  # past the duration, for a link that has stopped delivering
 _POLL_S = 0.1
@@ -68,7 +69,7 @@ def run(
         board.history = _history(request, stack)
         # A device idles until asked, so nothing is lost by getting ready first.
         for watch in (live := [watch for watch in board.watches if watch.live]):
-            watch.analysis.warm_up()
+            warm_up(watch.analysis)
         stack.enter_context(beside or nullcontext())
         if live and request.duration_s is not None:
             stack.enter_context(_timer(request.duration_s + _GRACE_S, stop.set))

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ from cablewatch.dsp.explaining import Say
 from cablewatch.monitor.board import Watch
 from cablewatch.monitor.meter import Meter
 from cablewatch.monitor.recorder import Recorder
+from cablewatch.monitor.warming import warm_up
 from cablewatch.pipeline.analysis import Analysis
 from cablewatch.simulation import box
 
@@ -166,7 +168,7 @@ def _serve_demo(request: Request, port: str, stack: ExitStack, say: Say) -> str:
 
     scenario = scenario_feed(port.partition(":")[2] or None).name
     analysis = Analysis(port, request.site and for_source(request.site, port))
-    return stack.enter_context(served(scenario, say, meanwhile=analysis.warm_up))
+    return stack.enter_context(served(scenario, say, meanwhile=partial(warm_up, analysis)))
 
 
 def _until(items: Iterator[Item], duration_s: float | None) -> Iterator[Item]:

@@ -61,7 +61,7 @@ class Bursts:
         self.model_identity = judge.model.identity
 
     def warm_up(self) -> None:
-        """Load CEEMDAN's kernel and build its noise modes."""
+        """Load the kernels and build CEEMDAN's noise modes."""
         signal = np.sin(np.arange(SAMPLES) / 3)
         modes(signal, self._judge.decomposition)
         self._judge.verdict(signal)

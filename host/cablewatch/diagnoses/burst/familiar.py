@@ -1,5 +1,6 @@
 """Whether a burst is like any that the model was trained on, whatever the network makes of it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,34 +9,34 @@ import numpy as np
 from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.burst import SAMPLES
 
+_QUANTILES = np.array([0.1, 0.5, 0.9])  # of the power, by frequency
 _PARTS = 32
 _TAPER = np.hanning(SAMPLES // _PARTS)
 
 
 def _spread(power: Floats) -> float:
     """The logarithm of the number of places over which it is spread."""
-    shares = power / (power.sum() or 1.0)
-    return float(-(shares * np.log(shares + 1e-12)).sum())
+    shares = (power / (power.sum() or 1.0)).astype(np.float32)  # its logarithm is vectorised
+    return -float(shares @ np.log(shares + 1e-12))
 
 
 def traits(signal: Floats) -> Floats:
     """Logarithmic measures of a `prepared` burst's shape in time and in frequency."""
-    centred, slope = signal - signal.mean(), np.diff(signal, prepend=signal[0])
-    power = np.abs(np.fft.rfft(centred)[1:]) ** 2
-    shares = np.cumsum(power) / (power.sum() or 1.0)
-    parts = np.abs(np.fft.rfft(centred.reshape(_PARTS, -1) * _TAPER)) ** 2
-    whole = parts.sum(axis=0)
+    power = np.abs(np.fft.rfft(signal)[1:]) ** 2
+    below = power.cumsum()
+    parts = np.abs(np.fft.rfft(signal.reshape(_PARTS, -1) * _TAPER)) ** 2
+    in_time = _spread(parts.sum(axis=1))
     # How much more is known of the frequency for knowing the time: high for a sweep.
-    wandering = _spread(whole) + _spread(parts.sum(axis=1)) - _spread(parts.ravel())
-    squares, steep = centred**2, slope**2  # higher powers are far slower
+    wandering = _spread(parts.sum(axis=0)) + in_time - _spread(parts.ravel())
+    squares, steep = signal**2, (signal[1:] - signal[:-1]) ** 2  # higher powers are far slower
     return np.array(
         [
-            np.log(squares @ squares / SAMPLES + 1e-6),
-            np.log(steep @ steep / SAMPLES / (steep.mean() ** 2 or 1.0) + 1e-6),
-            _spread(parts.sum(axis=1)),
+            math.log(squares @ squares / SAMPLES + 1e-6),
+            math.log(SAMPLES * (steep @ steep) / (steep.sum() ** 2 or 1.0) + 1e-6),
+            in_time,
             _spread(power),
-            *np.log(1 + np.searchsorted(shares, [0.1, 0.5, 0.9])),
-            np.log(1 + np.abs(squares @ centred / SAMPLES)),
+            *map(math.log1p, below.searchsorted(_QUANTILES * (below[-1] or 1.0)).tolist()),
+            math.log1p(abs(squares @ signal / SAMPLES)),
             wandering,
         ]
     )

@@ -44,10 +44,12 @@ def modes(signal: Floats, decomposition: Decomposition) -> NDArray[np.float32]:
 
 def network_input(signal: Floats, decomposition: Decomposition | None) -> NDArray[np.float32]:
     """With no decomposition, the modes' levels are zero."""
-    found, levels = edges.find(signal), np.zeros((MODES, FRAMES))
-    series = found.series()
+    found, inputs = edges.find(signal), np.zeros(CONTRACT.shape, np.float32)
+    waves, series = found.waves_and_series()
+    inputs[WAVES_AT], inputs[SUMMARY_AT] = waves.ravel(), summarise(signal, found, series)
+    frames = inputs[FRAMES_AT].reshape(SEQUENCE)
+    frames[:, MODES:] = series
     if decomposition:
         levels = np.sqrt((found.framed(modes(signal, decomposition)) ** 2).mean(axis=1))
-    frames = np.vstack([edges.compressed(2 * abs(found.gain) * levels), series]).T
-    parts = [found.waves().ravel(), frames.ravel(), summarise(signal, found, series)]
-    return np.concatenate(parts, dtype=np.float32)
+        frames[:, :MODES] = edges.compressed(2 * abs(found.gain) * levels).T
+    return inputs
