@@ -1,18 +1,22 @@
 """Sources on their own threads, so that reading and recording never wait for anything."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from cablewatch.core.findings import Finding, Window, undetermined
 from cablewatch.core.signals import Gap, Health, Item, Notice, Skip
 from cablewatch.history.alarms import Trouble
 from cablewatch.monitor.board import Watch
+from cablewatch.monitor.diagnosing import Diagnosing
 from cablewatch.monitor.keeper import Posted
 from cablewatch.pipeline import run_offline
 
 MAX_WAITING_WINDOWS = 64
+MAX_WAITING_BURSTS = 512
+"""Besides the windows. They are small, and hold up no other window."""
 
 
 def watch_all(
@@ -31,24 +35,32 @@ def watch_all(
             raise
 
     with (
-        ThreadPoolExecutor(1, "diagnosing") as diagnosing,
+        ThreadPoolExecutor(1, "diagnosing") as thread,
         ThreadPoolExecutor(len(watches), "reading") as reading,
     ):
+        diagnosing = Diagnosing(thread)
         list(reading.map(follow, watches))
 
 
-def _share_of_the_queue(window: Window) -> float:
-    """A provisional window leaves room for its final one, and a storm for a fault."""
-    return 0.25 if window.provisional else 0.75 if window.stream.kind == "burst" else 1.0
+def _is_burst(window: Window) -> bool:
+    return window.stream.kind == "burst"
+
+
+def _most_waiting(window: Window) -> float:
+    """A provisional window leaves room for its final one."""
+    if _is_burst(window):
+        return MAX_WAITING_BURSTS
+    return MAX_WAITING_WINDOWS / (4 if window.provisional else 1)
 
 
 class _Follower:
     def __init__(
-        self, watch: Watch, post: Callable[[Watch, Posted], None], diagnosing: Executor
+        self, watch: Watch, post: Callable[[Watch, Posted], None], diagnosing: Diagnosing
     ) -> None:
         self._watch, self._analysis, self._diagnosing = watch, watch.analysis, diagnosing
         self._post = partial(post, watch)
-        self._submitted = self._diagnosed = 0  # each has one thread that changes it
+        # Of bursts and of other windows. Each has one thread that changes it.
+        self._submitted, self._diagnosed = Counter[bool](), Counter[bool]()
         self._device = ""
 
     def follow(self) -> None:
@@ -90,12 +102,14 @@ class _Follower:
 
     def _dispatch(self, found: list[Window | Notice]) -> None:
         for entry in found:
-            waiting = self._submitted - self._diagnosed
             if isinstance(entry, Notice):
                 self._post(entry)
-            elif waiting < MAX_WAITING_WINDOWS * _share_of_the_queue(entry):
-                self._submitted += 1
-                self._diagnosing.submit(self._diagnose, entry)
+                continue
+            burst = _is_burst(entry)
+            if self._submitted[burst] - self._diagnosed[burst] < _most_waiting(entry):
+                self._submitted[burst] += 1
+                enqueue = self._diagnosing.submit if burst else self._diagnosing.hurry
+                enqueue(partial(self._diagnose, entry))
             elif not entry.provisional:
                 self._record(skip := self._analysis.skip(entry))
                 self._post(skip)
@@ -115,4 +129,4 @@ class _Follower:
                 {finding.diagnosis: finding} if finding.settling else {}
             )
             self._post(finding)
-        self._diagnosed += 1
+        self._diagnosed[_is_burst(window)] += 1

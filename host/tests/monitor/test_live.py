@@ -44,8 +44,8 @@ def test_windows_are_skipped_and_counted_while_analysis_is_stuck(bench, tmp_path
     assert sum(isinstance(r, Notice) and "skipped" in r.text for r in replayed) == 8
 
 
-def test_a_storm_that_outruns_analysis_leaves_room_for_a_fault(bench):
-    read_all = threading.Event()
+def test_a_storm_that_outruns_analysis_neither_hides_nor_delays_a_fault(bench):
+    read_all, order = threading.Event(), []
 
     def items():
         yield from (bench.second(k, arc=k == 1) for k in range(2))
@@ -56,14 +56,20 @@ def test_a_storm_that_outruns_analysis_leaves_room_for_a_fault(bench):
         burst = Window(
             diagnosis="burst", bay="HF", stream=stream, names=(), values=values, first=0, onset=0
         )
-        return [burst] * 100 + take(block)
+        return [burst] * 400 + take(block)
+
+    def stuck(window):
+        read_all.wait(60)
+        order.append(window.diagnosis)
+        return window.bay != "HF" and diagnose(window)
 
     watch = bench.watch(items)
     take, diagnose = watch.analysis.take, watch.analysis.diagnose
-    watch.analysis.take = with_a_storm
-    watch.analysis.diagnose = lambda w: read_all.wait(60) and w.bay != "HF" and diagnose(w)
+    watch.analysis.take, watch.analysis.diagnose = with_a_storm, stuck
     bench.run(watch)
     assert {skip.diagnosis for skip in bench.of(Skip)} == {"burst"}
+    assert order.count("burst") == live.MAX_WAITING_BURSTS == 800 - len(bench.of(Skip))
+    assert order.index("incipient") <= 1
     assert len(bench.of(Finding, alarm=True)) == 1
 
 

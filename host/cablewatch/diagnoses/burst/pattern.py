@@ -60,24 +60,24 @@ class Pattern:
 
     def __init__(self, line_hz: float | None) -> None:
         self._line_hz = (line_hz,) if line_hz else (50.0, 60.0)
-        self._table = np.empty((0, 4))
+        self._table = np.full((KEPT, 4), math.nan)
 
     def add(self, time_s: float, phase_deg: float | None, peak: float, incipient: bool) -> None:
-        row = time_s, math.nan if phase_deg is None else phase_deg, peak, incipient
-        table = np.vstack([self._table[1 - KEPT :], row])
-        self._table = table[np.abs(table[:, 0] - time_s) <= _KEPT_S]
+        self._table[:-1] = self._table[1:]
+        self._table[-1] = time_s, math.nan if phase_deg is None else phase_deg, peak, incipient
 
     @property
     def _by_clock(self) -> bool:
         return bool(np.isnan(self._table[-1, 1]))
 
     def _columns(self, line_hz: float) -> _Columns:
-        table = self._table
+        ages_s = self._table[-1, 0] - self._table[:, 0]
+        recent = np.abs(ages_s) <= _KEPT_S
         if self._by_clock:
-            table = table[table[:, 0] >= table[-1, 0] - _CLOCK_S]
+            table = self._table[recent & (ages_s <= _CLOCK_S)]
             phases_deg = 360 * line_hz * table[:, 0]
         else:
-            table = table[~np.isnan(table[:, 1])]
+            table = self._table[recent & ~np.isnan(self._table[:, 1])]
             phases_deg = table[:, 1]
         return _Columns(table[:, 0], phases_deg % 360, table[:, 2], table[:, 3] > 0)
 

@@ -128,7 +128,7 @@ class _Channel:
 
     def _clipped_share(self, raw: Floats) -> float:
         low, high = self._channel.clip_limits or (-math.inf, math.inf)
-        return float(np.mean((raw <= low) | (raw >= high)))
+        return int(np.count_nonzero((raw <= low) | (raw >= high))) / len(raw)
 
 
 class BurstWatcher(_Channel):

@@ -13,12 +13,14 @@ from cablewatch.diagnoses.burst.pulses import BurstWindow
 
 def measures(window: BurstWindow) -> dict[str, Any]:
     values, (channel,) = window.values[0], window.stream.channels
-    centred = channel.primary_ratio * (values - np.median(values[: max(window.onset // 2, 16)]))
+    before = np.sort(values[: max(window.onset // 2, 16)])  # far quicker than np.median
+    centred = values - (before[len(before) // 2] + before[(len(before) - 1) // 2]) / 2
     peak = float(np.abs(centred).max())
-    spectrum = np.abs(np.fft.rfft((centred - centred.mean()) / (peak or 1.0)))
+    spectrum = np.abs(np.fft.rfft(centred / (peak or 1.0)))
+    spectrum[0] = 0
     phase_deg = window.mains_phase_deg
     return {
-        "peak": _rounded(peak),
+        "peak": _rounded(peak * abs(channel.primary_ratio)),
         "unit": channel.unit,
         "dominant_hz": _rounded(spectrum.argmax() * window.stream.rate_hz / len(values)),
         "clipped": window.clipped_share > 0,

@@ -1,5 +1,6 @@
 """The diagnosis on records made here by the lattice diagram, and on real oscilloscopes' files."""
 
+import json
 import shutil
 from pathlib import Path
 from unittest.mock import Mock
@@ -61,6 +62,7 @@ def test_an_arc_is_incipient_but_alone_is_no_alarm():
     assert finding.start_s == pytest.approx(40e-6, abs=5e-7)
     assert finding.evidence["peak"] == pytest.approx(sampled(arc, noise=0).max(), rel=0.03)
     assert finding.evidence["trained_on"] == "simulation only"
+    assert json.loads(json.dumps(finding.evidence))["clipped"] is False
 
 
 @pytest.mark.parametrize("kind", BENIGN)
