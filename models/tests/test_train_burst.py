@@ -13,12 +13,12 @@ from cablewatch.core.errors import InputError
 from cablewatch.core.site import Site
 from cablewatch.diagnoses.burst import CLASSES
 from cablewatch.diagnoses.burst.features import Decomposition
-from cablewatch.inference.card import read_card
+from cablewatch.inference.card import MODEL_FILE, read_card
 
 pytest.importorskip("keras", reason="needs the train extra")
 
 from cablewatch_training.burst import job, recordings, simulated, studies
-from cablewatch_training.burst.data import Supply, prepare
+from cablewatch_training.burst.data import Supply, doubted, prepare, probabilities
 from cablewatch_training.cli import main
 from cablewatch_training.fitting import Schedule
 from cablewatch_training.workshop import Workshop
@@ -105,6 +105,18 @@ def test_training_screens_with_the_input_that_the_diagnosis_screens_with():
     whole, bare = (prepare(bursts, way) for way in (Decomposition(), None))
     assert (whole.inputs != bare.inputs).any()
     np.testing.assert_array_equal(whole.without_modes().inputs, bare.inputs)
+
+
+def test_close_calls_are_all_kept_and_few_others_whatever_their_labels():
+    examples = prepare(simulated.for_training(range(300), 0), None)
+    model = (job.model_home("burst", None) / MODEL_FILE).read_bytes()
+    sure = probabilities(model, examples).max(axis=1)
+    kept = doubted(examples, model, np.random.default_rng(0))
+    assert (sure < 0.9).any()
+    assert kept[sure < 0.9].all()
+    assert 0 < kept[sure > 0.97].mean() < 0.15
+    relabelled = replace(examples, labels=examples.labels[::-1])
+    np.testing.assert_array_equal(doubted(relabelled, model, np.random.default_rng(0)), kept)
 
 
 def test_a_bare_burst_needs_no_time_base(folder):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
+from itertools import compress, cycle
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from cablewatch.diagnoses.burst import CLASSES, SAMPLES, features
 from cablewatch.diagnoses.burst.cleaning import prepared
 from cablewatch.diagnoses.burst.familiar import traits
 from cablewatch.diagnoses.burst.features import FRAMES_AT, MODES, PAPER, SEQUENCE, Decomposition
+from cablewatch.inference.model import Classifier
 from cablewatch_training.burst import simulated
 from cablewatch_training.burst.simulated import KINDS, Burst
 from cablewatch_training.examples import Examples, stack
@@ -21,6 +23,9 @@ from cablewatch_training.workshop import Workshop
 _PART = 2000
 _VIEWS = 3
 _UNDECOMPOSED_FROM = 10**6  # its first case, beyond the decomposed ones
+_SIFTED_FROM = 1_120_000  # likewise, beyond the undecomposed ones
+_DOUBT, _LEAST_CHANCE = 0.08, 0.05
+_DECOMPOSED_PARTS = 12  # one in so many, of the close calls
 _AT_PAPERS_SETTINGS = 40  # one burst in so many, so that a site file can select those too
 
 
@@ -95,6 +100,15 @@ class Supply:
         makers = [partial(_undecomposed, part, self.seed) for part in parts]
         return self.shop.steps("simulate-undecomposed-bursts", makers)
 
+    def close_calls(self, among: int, model: bytes) -> list[Examples]:
+        """Mostly those of `among` new bursts that `model` is unsure of, labelled by kind."""
+        ways = cycle([*[None] * (_DECOMPOSED_PARTS - 1), self.decomposition])
+        makers = [
+            partial(_close_calls, part, self.seed, model, way)
+            for part, way in zip(_parts(_SIFTED_FROM, among // _VIEWS), ways, strict=False)
+        ]
+        return self.shop.steps("sift-for-close-calls", makers)
+
     def for_test(
         self, count: int, condition: str, decomposition: Decomposition | None = None
     ) -> Prepared:
@@ -117,12 +131,38 @@ def _training(numbers: range, seed: int, decomposition: Decomposition) -> Prepar
 
 
 def _undecomposed(numbers: range, seed: int) -> Examples:
+    return _by_kind(simulated.for_training(numbers, seed, _VIEWS))
+
+
+def _by_kind(bursts: Iterable[Burst]) -> Examples:
     return stack(
         [
             (features.network_input(prepared(b.values), None), KINDS.index(b.kind), b.group)
-            for b in simulated.for_training(numbers, seed, _VIEWS)
+            for b in bursts
         ]
     )
+
+
+def _close_calls(
+    numbers: range, seed: int, model: bytes, decomposition: Decomposition | None
+) -> Examples:
+    bursts = list(simulated.for_training(numbers, seed, _VIEWS))
+    examples = _by_kind(bursts)
+    kept = doubted(examples, model, np.random.default_rng([seed, numbers.start]))
+    if decomposition:
+        return prepare(compress(bursts, kept), decomposition, mix=True).by_kind()
+    return Examples(examples.inputs[kept], examples.labels[kept], examples.groups[kept])
+
+
+def doubted(examples: Examples, model: bytes, random: np.random.Generator) -> NDArray[np.bool_]:
+    """The choice is blind to the labels, so each label stays as likely for a burst as it was."""
+    doubt = 1 - probabilities(model, examples).max(axis=1)
+    return np.asarray(random.random(len(doubt)) < np.maximum((doubt / _DOUBT) ** 2, _LEAST_CHANCE))
+
+
+def probabilities(model: bytes, examples: Examples) -> NDArray[np.float32]:
+    classifier = Classifier(model)
+    return np.array([classifier.probabilities(x.astype(np.float32)) for x in examples.inputs])
 
 
 def _test(numbers: range, seed: int, condition: str, decomposition: Decomposition) -> Prepared:

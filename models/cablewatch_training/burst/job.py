@@ -20,11 +20,11 @@ from cablewatch.inference.card import CARD_VERSION, MODEL_FILE, Card, DataSet, r
 from cablewatch.inference.model import model_home
 from cablewatch_training import export
 from cablewatch_training.burst import network, recordings, scoring, studies
-from cablewatch_training.burst.data import Prepared, Supply, joined, prepare
-from cablewatch_training.burst.scoring import Scorer, probabilities, scores
+from cablewatch_training.burst.data import Prepared, Supply, joined, prepare, probabilities
+from cablewatch_training.burst.scoring import Scorer, scores
 from cablewatch_training.burst.simulated import FIVE_DB, USUAL, Burst
 from cablewatch_training.calibration import fit_temperature
-from cablewatch_training.examples import group_folds
+from cablewatch_training.examples import Examples, group_folds
 from cablewatch_training.fitting import Schedule, Weights, fit, float_probabilities
 from cablewatch_training.workshop import Workshop
 
@@ -37,6 +37,9 @@ _SIMULATED = "Bursts from cablewatch's travelling-wave solver and from closed fo
 _MEASURED_SHARE = 0.5
 _FOR_CALIBRATION = 10**7  # its first case, far beyond those of training
 _SURE = 0.55
+_CLOSE_CALLS_SHARE = 0.85
+
+type _Pools = list[tuple[Examples, float]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,9 @@ class Recipe:
     undecomposed: int
     bursts: int
     training: Schedule
+    sifted: int
+    """New bursts, among which are found the close calls that a second fit dwells on."""
+    second_training: Schedule
     test_bursts: int
     copies: int
     """Of a user's bursts. As many simulated ones keep the model from forgetting."""
@@ -55,12 +61,15 @@ FULL = Recipe(
     undecomposed=360_000,
     bursts=16_000,
     training=Schedule(10_000, 5e-3, batch=256, weight_decay=0.1, muon=True),
+    sifted=720_000,
+    second_training=Schedule(5_000, 3e-3, batch=256, weight_decay=0.1, muon=True),
     test_bursts=2_000,
     copies=2_000,
     folds=4,
     fine_tuning=Schedule(200, 1e-3),
 )
-SMOKE = Recipe(300, 100, Schedule(20, 5e-3, muon=True), 30, 60, 2, Schedule(30, 2e-3))
+_BRIEF = Schedule(10, 5e-3, muon=True)
+SMOKE = Recipe(300, 100, _BRIEF, 60, _BRIEF, 30, 60, 2, Schedule(30, 2e-3))
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,20 +145,32 @@ def _both_ways(examples: Prepared, share: float) -> list[tuple[Prepared, float]]
     return [(examples, share / 2), (examples.without_modes(), share / 2)]
 
 
+def _evenly(parts: list[Examples], share: float) -> _Pools:
+    return [(part, share * len(part) / sum(map(len, parts))) for part in parts]
+
+
 def _from_scratch(recipe: Recipe, supply: Supply, sure: float | None) -> _Result:
     shop, seed = supply.shop, supply.seed
     training = supply.for_training(recipe.bursts)
     parts = [training.by_kind(), *supply.undecomposed(recipe.undecomposed)]
-    pools = [(part, float(len(part))) for part in parts]
-    learn = partial(fit, network.by_kind, pools, recipe.training, seed)
-    weights = shop.step("train", partial(learn, backup=shop.scratch("training")))
-    content = shop.step("quantize", partial(export.quantize, _BUILD, weights))
+
+    def learn(
+        name: str, pools: _Pools, schedule: Schedule, start: Weights | None = None
+    ) -> tuple[Weights, bytes]:
+        fitting = partial(fit, network.by_kind, pools, schedule, seed, start, shop.scratch(name))
+        weights = shop.step(f"fit-to-{name}", fitting)
+        return weights, shop.step(f"quantize-for-{name}", partial(export.quantize, _BUILD, weights))
+
+    weights, content = learn("all-bursts", _evenly(parts, 1.0), recipe.training)
+    close_calls = supply.close_calls(recipe.sifted, content)
+    pools = _evenly(parts, 1 - _CLOSE_CALLS_SHARE) + _evenly(close_calls, _CLOSE_CALLS_SHARE)
+    weights, content = learn("close-calls", pools, recipe.second_training, weights)
     aside = supply.for_training(recipe.test_bursts // 2, _FOR_CALIBRATION)
     temperature = fit_temperature(
         probabilities(content, aside), aside.labels, aside.groups.tolist()
     )
     scorer = Scorer(scoring.survey(training, seed), temperature, sure)
-    groups = np.concatenate([part.groups for part in parts])
+    groups = np.concatenate([part.groups for part in parts + close_calls])
     data = DataSet(_SIMULATED, False, len(groups), len(set(groups)))
     return _Result(weights, content, scorer, (data,), {})
 

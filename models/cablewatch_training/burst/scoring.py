@@ -13,7 +13,7 @@ from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.burst import CLASSES, UNFAMILIAR
 from cablewatch.diagnoses.burst.familiar import Territory
 from cablewatch.diagnoses.burst.judge import Verdict, decide
-from cablewatch.inference.model import Classifier, tempered
+from cablewatch.inference.model import tempered
 from cablewatch_training.burst.data import Prepared
 from cablewatch_training.calibration import calibration_error
 from cablewatch_training.metrics import score
@@ -43,11 +43,6 @@ def _points(traits: Floats, most: int, seed: int) -> Floats:
     return np.asarray(
         KMeans(count, n_init=1, random_state=seed).fit(traits).cluster_centers_.round(2)
     )
-
-
-def probabilities(content: bytes, examples: Prepared) -> Answers:
-    classifier = Classifier(content)
-    return np.array([classifier.probabilities(x.astype(np.float32)) for x in examples.inputs])
 
 
 @dataclass(frozen=True, slots=True)
