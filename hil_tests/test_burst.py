@@ -46,7 +46,7 @@ def test_a_storm_is_140_verdicts_a_second_and_one_alarm():
 
 
 def test_switching_on_a_healthy_feeder_raises_no_alarm():
-    """About one switching burst in fifteen is taken for an arc, which alone is only a note."""
+    """About one switching burst in fourteen is taken for an arc, which alone is only a note."""
     _, findings = watch("healthy", 30)
     assert len(findings) >= 3
     assert not any(finding.alarm for finding in findings)

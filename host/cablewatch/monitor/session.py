@@ -69,7 +69,7 @@ def run(
         board.history = _history(request, stack)
         # A device idles until asked, so nothing is lost by getting ready first.
         for watch in (live := [watch for watch in board.watches if watch.live]):
-            warm_up(watch.analysis)
+            warm_up(watch.analysis.warm_up)
         stack.enter_context(beside or nullcontext())
         if live and request.duration_s is not None:
             stack.enter_context(_timer(request.duration_s + _GRACE_S, stop.set))

@@ -168,7 +168,7 @@ def _serve_demo(request: Request, port: str, stack: ExitStack, say: Say) -> str:
 
     scenario = scenario_feed(port.partition(":")[2] or None).name
     analysis = Analysis(port, request.site and for_source(request.site, port))
-    return stack.enter_context(served(scenario, say, meanwhile=partial(warm_up, analysis)))
+    return stack.enter_context(served(scenario, say, meanwhile=partial(warm_up, analysis.warm_up)))
 
 
 def _until(items: Iterator[Item], duration_s: float | None) -> Iterator[Item]:

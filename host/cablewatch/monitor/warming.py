@@ -1,16 +1,15 @@
 """Getting the diagnoses ready before a device is started, on two cores if they must compile."""
 
+import os
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 
-import numpy as np
-
 from cablewatch.dsp.explaining import explaining_compiling
-from cablewatch.pipeline.analysis import Analysis
 
 
-def warm_up(analysis: Analysis) -> None:
+def warm_up(load_kernels: Callable[[], object]) -> None:
     """numba compiles one kernel at a time, so another process puts the last ones in its cache."""
 
     def start_helper(_why: str) -> None:
@@ -19,10 +18,15 @@ def warm_up(analysis: Analysis) -> None:
         stack.callback(helper.kill)
 
     with ExitStack() as stack, explaining_compiling(start_helper):
-        analysis.warm_up()
+        load_kernels()
 
 
 def _compile_for_bursts() -> None:
+    if sys.platform != "win32":
+        os.nice(19)  # a demo's device, which also compiles, is needed first
+
+    import numpy as np
+
     from cablewatch.diagnoses.burst import SAMPLES, cleaning, features
 
     features.network_input(cleaning.prepared(np.zeros(SAMPLES)), None)

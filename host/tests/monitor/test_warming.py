@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from unittest.mock import MagicMock, Mock
+from unittest.mock import MagicMock
 
 import numba
 import pytest
@@ -20,7 +20,7 @@ features.network_input(cleaning.prepared(numpy.arange(2048)), None)
 @pytest.mark.parametrize("compiles", [0, 2])
 def test_one_helper_runs_for_as_long_as_there_is_compiling(compiles, monkeypatch):
     monkeypatch.setattr(subprocess, "Popen", start := MagicMock())
-    warming.warm_up(Mock(warm_up=lambda: [numba.njit(lambda: 1)() for _ in range(compiles)]))
+    warming.warm_up(lambda: [numba.njit(lambda: 1)() for _ in range(compiles)])
     assert start.call_count == start.return_value.kill.call_count == bool(compiles)
 
 
