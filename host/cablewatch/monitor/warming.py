@@ -15,7 +15,7 @@ def warm_up(load_kernels: Callable[[], object]) -> None:
     def start_helper(_why: str) -> None:
         helper = subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL)
         stack.enter_context(helper)
-        stack.callback(helper.kill)
+        stack.callback(helper.terminate)
 
     with ExitStack() as stack, explaining_compiling(start_helper):
         load_kernels()

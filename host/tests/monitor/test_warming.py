@@ -21,7 +21,7 @@ features.network_input(cleaning.prepared(numpy.arange(2048)), None)
 def test_one_helper_runs_for_as_long_as_there_is_compiling(compiles, monkeypatch):
     monkeypatch.setattr(subprocess, "Popen", start := MagicMock())
     warming.warm_up(lambda: [numba.njit(lambda: 1)() for _ in range(compiles)])
-    assert start.call_count == start.return_value.kill.call_count == bool(compiles)
+    assert start.call_count == start.return_value.terminate.call_count == bool(compiles)
 
 
 def test_the_helper_leaves_the_monitor_none_of_a_bursts_measures_to_compile(tmp_path, monkeypatch):
