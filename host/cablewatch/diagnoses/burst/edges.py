@@ -26,9 +26,8 @@ SERIES = (
     "likeness to the first pulse",
     "before the first pulse",
 )
-FAINT = 0.02
-"""Of the steepest edge."""
 
+_FAINT = 0.02  # of the steepest edge
 _FALL, _LEVEL, _LIKENESS = len(SCALES), 2 * len(SCALES), 2 * len(SCALES) + 1  # in `SERIES`
 _FRAME = SAMPLES // FRAMES
 _LEAD = FIRST_FRAME * _FRAME + _FRAME // 2  # samples of the frames before the first pulse
@@ -64,7 +63,7 @@ class Edges(NamedTuple):
 
 def compressed(sizes: Singles) -> Singles:
     """So that a faint echo counts beside the pulse. numpy's own arcsinh is far slower."""
-    ratios = np.abs(sizes) / FAINT
+    ratios = np.abs(sizes) / _FAINT
     return np.asarray(np.copysign(np.log(ratios + np.sqrt(ratios * ratios + 1)) / 2, sizes))
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from cablewatch.core.signals import Floats
 from cablewatch.diagnoses.burst import SAMPLES
 from cablewatch.diagnoses.burst.cleaning import typical
-from cablewatch.diagnoses.burst.edges import APART, FAINT, FIRST_FRAME, Edges, Singles
+from cablewatch.diagnoses.burst.edges import APART, FIRST_FRAME, Edges, Singles, compressed
 from cablewatch.dsp.compiling import kernel, step
 
 MEASURES = 260
@@ -32,7 +32,7 @@ type _Pulse = tuple[int, float, float]
 def summarise(signal: Floats, edges: Edges, series: Singles) -> Floats:
     """`series` is that of `edges`."""
     places, sharpness = np.empty(1 + _PULSES, np.intp), np.empty(1 + _PULSES)
-    shapes, floors = np.zeros((2, len(_SHAPE) - 1)), np.empty(len(edges.by_scale))
+    shapes, floors = np.zeros((2, len(_SHAPE) - 1)), np.empty(len(edges.by_scale), np.float32)
     count = _measure(edges, places, sharpness, shapes, floors, np.empty(SAMPLES))
     columns = places[:count], edges.likeness[places[:count]], sharpness[:count]
     first, *later = zip(*(column.tolist() for column in columns), strict=True)
@@ -41,7 +41,7 @@ def summarise(signal: Floats, edges: Edges, series: Singles) -> Floats:
             np.arcsinh(4 * (shapes - shapes[:, :1])).ravel(),
             _pulses(first, later) + _regularity(first, later) + _repetition(edges.by_scale),
             _bands(signal),
-            np.arcsinh(floors / FAINT) / 2,
+            compressed(floors),
             *_over_time(series[:, :-1]),
         ]
     )
@@ -53,7 +53,7 @@ def _measure(
     places: NDArray[np.intp],
     sharpness: Floats,
     shapes: Floats,
-    floors: Floats,
+    floors: Singles,
     scratch: Floats,
 ) -> int:
     """Count the pulses. `shapes` are the first and the strongest after it; `floors`, by scale."""
